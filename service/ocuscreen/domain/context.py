@@ -1,0 +1,79 @@
+"""What the caller, or a DICOM header, says about the images."""
+
+from datetime import date, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from ocuscreen.domain.vocabulary import Eye, Sex
+
+PLAUSIBLE_YEARS = range(1971, 2200)
+"""Devices with no clock write year 1, 1900 or 1970."""
+
+
+class Value(BaseModel):
+    """Frozen, and strict about names: a misspelt field must not be dropped in silence."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+    )
+
+
+def _sex(word: Any) -> Any:
+    """DICOM's and HL7's initials mean the same as the words."""
+    if not isinstance(word, str):
+        return word
+    return {sex[0]: sex for sex in Sex}.get(word.lower(), word.lower()) or None
+
+
+def _one_line(text: str | None) -> str | None:
+    if text and ("\\" in text or any(character < " " for character in text)):
+        raise ValueError("a backslash or a control character cannot go into a DICOM identifier")
+    return text or None
+
+
+def _in_living_memory(moment: datetime | None) -> datetime | None:
+    if moment and moment.year not in PLAUSIBLE_YEARS:
+        raise ValueError("this cannot be when a photograph was taken")
+    return moment
+
+
+_IF_KNOWN = Field(exclude_if=lambda value: value is None)
+Identifier = Annotated[str | None, Field(max_length=64), AfterValidator(_one_line)]
+
+
+class Patient(Value):
+    id: Identifier = None
+    issuer: Annotated[Identifier, _IF_KNOWN] = None
+    name: Annotated[str | None, Field(max_length=200), _IF_KNOWN] = None
+    """In DICOM's order: family^given^middle^prefix^suffix."""
+    birth_date: Annotated[date | None, _IF_KNOWN] = None
+    sex: Annotated[Sex | None, BeforeValidator(_sex), _IF_KNOWN] = None
+    ethnicity: Annotated[str | None, Field(max_length=64), _IF_KNOWN] = None
+
+
+class Clinical(Value):
+    """One eye's measurements. The bounds are wider than any living eye, to catch wrong units."""
+
+    iop_mmhg: float | None = Field(default=None, ge=0, le=90)
+    cct_um: float | None = Field(default=None, ge=200, le=1200)
+    rnfl_um: float | None = Field(default=None, ge=10, le=400)
+    md_db: float | None = Field(default=None, ge=-40, le=10)
+
+
+class Context(Value):
+    patient: Patient | None = None
+    accession_number: Identifier = None
+    order_number: Identifier = None
+    captured_at: Annotated[datetime | None, AfterValidator(_in_living_memory)] = None
+    """With no offset, it is the clinic's own wall-clock time."""
+    eyes: dict[str, Eye] = {}
+    """The eye of each file, by the file's name."""
+    absent_eye: Eye | None = None
+    clinical: dict[Eye, Clinical] = {}

@@ -1,0 +1,75 @@
+"""Errors that a user can act on. Each message says what to do."""
+
+from typing import ClassVar
+
+
+class OcuscreenError(Exception):
+    """The root of every expected failure."""
+
+    code: ClassVar[str] = "error"
+
+
+class UnreadableImage(OcuscreenError):
+    """The file cannot be read as an image."""
+
+    code = "unreadable_image"
+
+
+class TooLarge(OcuscreenError):
+    """The input is past a stated limit."""
+
+    code = "too_large"
+
+
+class InvalidRequest(OcuscreenError):
+    """The request contradicts itself or cannot be screened as one patient."""
+
+    code = "invalid_request"
+
+
+class ConflictingInstance(OcuscreenError):
+    """Another image is already stored under this identifier."""
+
+    code = "conflicting_instance"
+
+
+class NotFound(OcuscreenError):
+    """Nothing is stored under that name."""
+
+    code = "not_found"
+
+
+class Unauthorised(OcuscreenError):
+    """The request has no valid key."""
+
+    code = "unauthorised"
+
+
+class InvalidSettings(OcuscreenError):
+    """The service cannot start as it is set up."""
+
+    code = "invalid_settings"
+
+
+class InvalidBundle(OcuscreenError):
+    """A model bundle is missing, damaged or of another format."""
+
+    code = "invalid_bundle"
+
+
+class InvalidManifest(OcuscreenError):
+    """A manifest of labelled images cannot be used as it is."""
+
+    code = "invalid_manifest"
+
+
+class DeliveryFailed(OcuscreenError):
+    """The destination did not take the report, but may on another try."""
+
+    code = "delivery_failed"
+
+
+class DeliveryRefused(OcuscreenError):
+    """The destination rejected the report's content, so another try cannot help."""
+
+    code = "delivery_refused"

@@ -1,0 +1,20 @@
+"""Why an image cannot be graded, and what the operator can do about it."""
+
+from enum import StrEnum
+
+
+class Problem(StrEnum):
+    advice: str
+
+    def __new__(cls, key: str, advice: str) -> "Problem":
+        member = str.__new__(cls, key)
+        member._value_, member.advice = key, advice
+        return member
+
+    UNREADABLE = "unreadable", "the image cannot be read; send it again"
+    NOT_FUNDUS = "not_fundus", "the image is not a colour fundus photograph"
+    DISC_OUT_OF_FRAME = "disc_out_of_frame", "the optic disc is not in view; centre it"
+    TOO_FEW_PIXELS = "too_few_pixels", "the image has too few pixels; send it at full size"
+    TOO_DARK = "too_dark", "the image is too dark; raise the flash or let the pupil widen"
+    TOO_BRIGHT = "too_bright", "the image is too bright; lower the flash"
+    BLUR = "blur", "the image is blurred; refocus and check that the lens is clean"

@@ -1,0 +1,191 @@
+"""A screening, as it is stored and as every way out reads it."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from ocuscreen.domain.context import Clinical, Patient, Value
+from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.vocabulary import (
+    Decision,
+    Eye,
+    EyeSource,
+    EyeStatus,
+    Modality,
+    Status,
+    Triage,
+    Urgency,
+)
+
+DISCLAIMER = "Decision support that no regulator has cleared. It is not a diagnosis."
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Outline = list[tuple[float, float]]
+
+
+class Quality(Value):
+    gradable: bool
+    score: Share
+    """Higher is better; below 0.5 the image is ungradable."""
+    problems: list[Problem]
+
+
+class FindingResult(Value):
+    probability: Share
+    uncertainty: Share
+    positive: bool
+    triage: Triage
+
+    @model_validator(mode="after")
+    def _a_referral_is_never_green(self) -> Self:
+        if self.positive and self.triage == Triage.GREEN:
+            raise ValueError("a positive finding cannot be green")
+        return self
+
+    @property
+    def wording(self) -> str:
+        if self.positive:
+            return "suspected"
+        return "unlikely" if self.triage == Triage.GREEN else "not ruled out"
+
+
+class RimWidths(Value):
+    """In disc diameters."""
+
+    inferior: float
+    superior: float
+    nasal: float
+    temporal: float
+
+
+class Disc(Value):
+    """Areas and outlines are in pixels of the upright, full-size image."""
+
+    vertical_cdr: Share
+    horizontal_cdr: Share
+    area_cdr: Share
+    disc_area_px: int
+    rim_area_px: int
+    rim_widths_dd: RimWidths
+    follows_isnt: bool
+    disc_outline: Outline
+    cup_outline: Outline
+
+
+class HeatMap(Value):
+    """Grad-CAM over a square of the image, given by its centre and side in pixels."""
+
+    x: float
+    y: float
+    side: float
+    rows: list[list[int]]
+    """0 to 100."""
+
+
+class DicomSource(Value):
+    study_uid: str
+    series_uid: str
+    sop_class_uid: str
+    sop_instance_uid: str
+
+
+class ImageResult(Value):
+    name: str
+    modality: Modality
+    eye: Eye | None = None
+    eye_source: EyeSource | None = None
+    eye_in_picture: Eye | None = None
+    """The eye that the pixels plainly show, whatever the image is labelled."""
+    quality: Quality
+    findings: dict[Finding, FindingResult] = {}
+    disc: Disc | None = None
+    amd: None = None
+    overlays: dict[Finding, str] = {}
+    heat_maps: dict[Finding, HeatMap] = {}
+    width: int | None = None
+    height: int | None = None
+    dicom: DicomSource | None = None
+
+    @property
+    def side(self) -> str:
+        """How reports name this image's eye."""
+        return f"{self.eye.capitalize()} eye" if self.eye else "Eye of unknown side"
+
+
+class EyeResult(Value):
+    status: EyeStatus
+    not_assessed: list[Finding]
+
+
+class NotScreened(Value):
+    name: str
+    reason: str
+
+
+class Verdict(Value):
+    """What one patient's images add up to."""
+
+    decision: Decision
+    urgency: Urgency
+    triage: Triage
+    reasons: list[str]
+    eyes: dict[Eye, EyeResult]
+
+    @model_validator(mode="after")
+    def _only_no_referral_is_green(self) -> Self:
+        if self.triage == Triage.GREEN and self.decision != Decision.NO_REFERRAL:
+            raise ValueError(f"a screening whose decision is {self.decision} cannot be green")
+        return self
+
+
+class Revision(Value):
+    id: str
+    revision: int
+    status: Status
+    review: None = None
+    created_at: datetime
+    study_uid: str | None
+    patient: Patient | None
+    accession_number: str | None
+    order_number: str | None
+    captured_at: datetime | None
+
+
+class Screening(Verdict, Revision):
+    images: list[ImageResult]
+    not_screened: list[NotScreened]
+    clinical: dict[Eye, Clinical]
+    models: dict[Modality, str]
+
+    def with_overlays(self, address: Callable[[int, Finding], str]) -> Self:
+        """A copy that says where each image's overlays are, given the image's position."""
+        images = [
+            image.model_copy(update={"overlays": {f: address(n, f) for f in image.findings}})
+            for n, image in enumerate(self.images)
+        ]
+        return self.model_copy(update={"images": images})
+
+
+def by_eye(images: Iterable[ImageResult]) -> list[list[ImageResult]]:
+    """The images of each eye, right first. An image of unknown side is its own eye."""
+    images = list(images)
+    known = [[image for image in images if image.eye == eye] for eye in Eye]
+    return [group for group in known if group] + [[image] for image in images if not image.eye]
+
+
+def deciding(images: Iterable[ImageResult]) -> ImageResult:
+    """The image that speaks for an eye: the worst gradable one, or else the clearest."""
+
+    def weight(image: ImageResult) -> tuple[bool, bool, int, float]:
+        results = image.findings.values() if image.quality.gradable else []
+        return (
+            image.quality.gradable,
+            any(result.positive for result in results),
+            list(Triage).index(Triage.worst(*(result.triage for result in results))),
+            max((result.probability for result in results), default=image.quality.score),
+        )
+
+    return max(images, key=weight)

@@ -1,0 +1,74 @@
+"""The closed sets of words in a result."""
+
+from enum import StrEnum
+
+
+class Eye(StrEnum):
+    RIGHT = "right"
+    LEFT = "left"
+
+
+class EyeSource(StrEnum):
+    CALLER = "caller"
+    TAGS = "tags"
+    PIXELS = "pixels"
+
+
+class EyeStatus(StrEnum):
+    ASSESSED = "assessed"
+    UNGRADABLE = "ungradable"
+    NOT_RECEIVED = "not_received"
+    ABSENT = "absent"
+
+
+class Sex(StrEnum):
+    FEMALE = "female"
+    MALE = "male"
+    OTHER = "other"
+    UNKNOWN = "unknown"
+
+
+class Modality(StrEnum):
+    FUNDUS = "fundus"
+    OCT = "oct"
+    OTHER = "other"
+
+
+class Decision(StrEnum):
+    """What happens to the patient."""
+
+    NO_REFERRAL = "no_referral"
+    RETAKE = "retake"
+    REFER = "refer"
+
+
+class Urgency(StrEnum):
+    ROUTINE = "routine"
+    URGENT = "urgent"
+
+
+class Triage(StrEnum):
+    """How much a clinician must look, from least to most."""
+
+    GREEN = "green"
+    YELLOW = "yellow"
+    RED = "red"
+
+    @classmethod
+    def worst(cls, *colours: "Triage") -> "Triage":
+        return max(colours, key=list(cls).index, default=cls.GREEN)
+
+
+class Status(StrEnum):
+    PRELIMINARY = "preliminary"
+    FINAL = "final"
+    CORRECTED = "corrected"
+    WITHDRAWN = "withdrawn"
+
+
+class Release(StrEnum):
+    """What leaves the service without a clinician's signature."""
+
+    SHADOW = "shadow"
+    REVIEW = "review"
+    AUTO = "auto"
