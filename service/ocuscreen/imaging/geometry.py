@@ -1,0 +1,100 @@
+"""Square regions of a picture: finding the camera's field, and cutting a region out."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ocuscreen.domain.arrays import Flags, Floats, Pixels
+
+
+@dataclass(frozen=True)
+class Square:
+    """A region by its centre and side, in pixels. It may reach past the picture's edge."""
+
+    x: float
+    y: float
+    side: float
+
+    @classmethod
+    def around(cls, pixels: Pixels) -> "Square":
+        height, width = pixels.shape[:2]
+        return cls(width / 2, height / 2, max(width, height))
+
+    def part(self, x: float, y: float, side: float) -> "Square":
+        """The region at a place within this one, all three given as shares of its side."""
+        return Square(
+            self.x + (x - 0.5) * self.side, self.y + (y - 0.5) * self.side, side * self.side
+        )
+
+    def scaled(self, factor: float) -> "Square":
+        """The same region in a copy of the picture that is `factor` times as large."""
+        return Square(self.x * factor, self.y * factor, self.side * factor)
+
+    def grown(self, factor: float) -> "Square":
+        return Square(self.x, self.y, self.side * factor)
+
+    def snapped(self) -> "Square":
+        """The nearest region whose edges lie between pixels."""
+        side = max(1, round(self.side))
+        return Square(
+            round(self.x - side / 2) + side / 2, round(self.y - side / 2) + side / 2, side
+        )
+
+    def place(self, points: Floats) -> Floats:
+        """Points given as shares of the side, in the picture's pixels."""
+        return np.asarray((points - 0.5) * self.side + (self.x, self.y))
+
+    def locate(self, points: Floats) -> Floats:
+        """Points given in the picture's pixels, as shares of the side."""
+        return np.asarray((points - (self.x, self.y)) / self.side + 0.5)
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    shrinking = pixels.shape[1] > width
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
+    return cv2.resize(pixels, (width, height), interpolation=method)
+
+
+def cut(pixels: Pixels, region: Square, size: int) -> Pixels:
+    """The region at `size` x `size`, black where it leaves the picture."""
+    region = region.snapped()
+    side = int(region.side)
+    left, top = round(region.x - side / 2), round(region.y - side / 2)
+    inside = pixels[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+    canvas = np.zeros((size, size, *pixels.shape[2:]), pixels.dtype)
+    # Only the part inside is resized, so a long thin picture costs no more than its own pixels.
+    x0, y0 = (round(max(-edge, 0) * size / side) for edge in (left, top))
+    x1 = round((max(-left, 0) + inside.shape[1]) * size / side)
+    y1 = round((max(-top, 0) + inside.shape[0]) * size / side)
+    if x1 > x0 and y1 > y0:
+        canvas[y0:y1, x0:x1] = resize(inside, x1 - x0, y1 - y0)
+    return canvas
+
+
+def aperture(size: int, diameter: float = 1.0) -> Flags:
+    """A centred circle in a square, with its diameter as a share of the side."""
+    offsets = (np.arange(size) + 0.5) / size - 0.5
+    inside: Flags = np.hypot(offsets[:, None], offsets) <= diameter / 2
+    return inside
+
+
+def lit(pixels: Pixels) -> Flags:
+    """Which pixels hold picture, and not the black or white that surrounds a camera's field."""
+    red, green, blue = cv2.split(pixels)
+    brightest = cv2.max(cv2.max(red, green), blue)
+    darkest = cv2.min(cv2.min(red, green), blue)
+    picture: Flags = (brightest > max(8, 0.08 * float(brightest.max()))) & (darkest < 240)
+    return picture
+
+
+def field_of_view(pixels: Pixels) -> Square:
+    """The square around the camera's field, leaving out margins and burned-in text."""
+    step = max(1, max(pixels.shape[:2]) // 256)
+    mask = lit(np.ascontiguousarray(pixels[::step, ::step])).astype(np.uint8)
+    opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    contours, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
+        return Square.around(pixels)
+    left, top, width, height = cv2.boundingRect(max(contours, key=cv2.contourArea))
+    return Square(left + width / 2, top + height / 2, max(width, height)).scaled(step)
