@@ -1,0 +1,1 @@
+"""Bundles, ONNX Runtime and the batcher."""
