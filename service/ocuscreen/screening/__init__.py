@@ -1,0 +1,1 @@
+"""Clinical logic, from pixels to a triaged result. No I/O."""
