@@ -1,0 +1,1 @@
+"""Senders to the PACS and the EMR."""

@@ -1,0 +1,55 @@
+"""Opens the database and brings its tables up to date."""
+
+import sqlite3
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import Connection, Engine, Table, create_engine, event
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import SQLAlchemyError
+
+from ocuscreen.domain.errors import InvalidSettings
+from ocuscreen.resources import shipped
+
+
+def open_database(url: str) -> Engine:
+    try:
+        # Parameters are patient data, and an error's text goes to the log.
+        engine = create_engine(url, hide_parameters=True, pool_size=16, max_overflow=64)
+        if engine.dialect.name == "sqlite":
+            event.listen(engine, "connect", _make_durable)
+        _migrate(engine)
+    except CommandError as error:
+        raise InvalidSettings(
+            "the database was written by a newer version of ocuscreen; install that version"
+        ) from error
+    except (SQLAlchemyError, ImportError) as error:
+        cause = str(error).splitlines()[0]
+        raise InvalidSettings(f"OCUSCREEN_DATABASE_URL: cannot open it: {cause}") from error
+    return engine
+
+
+def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = "IMMEDIATE"  # writers queue for the lock rather than fail late
+    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _migrate(engine: Engine) -> None:
+    config = Config()
+    config.set_main_option("script_location", str(shipped("migrations")).replace("%", "%%"))
+    with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            # sqlite3 opens no transaction for DDL, and a half-applied migration cannot be rerun.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")
+
+
+def insert_if_new(connection: Connection, table: Table, **values: Any) -> bool:
+    """Whether the row went in, and did not collide with a unique key."""
+    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    statement = dialect.insert(table).values(values).on_conflict_do_nothing()
+    return connection.execute(statement.returning(*table.primary_key)).first() is not None
