@@ -1,0 +1,1 @@
+"""Manifests, statistics, threshold fitting and validation reports."""

@@ -1,0 +1,127 @@
+"""The manifest: one row for each labelled image. A blank means not assessed, never 0."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ocuscreen.domain.errors import InvalidManifest
+from ocuscreen.domain.vocabulary import Eye, Modality
+from ocuscreen.evaluation.spreadsheet import read_table
+
+Split = Literal["train", "validation", "test", "external"]
+MAX_FAULTS_SHOWN = 10
+
+
+def _spelt(**synonyms: str) -> BeforeValidator:
+    return BeforeValidator(lambda cell: synonyms.get(cell.lower(), cell.lower()))
+
+
+Label = Annotated[bool, BeforeValidator(lambda cell: re.sub(r"[.,]0+$", "", cell))]
+Number = Annotated[float, BeforeValidator(lambda cell: cell.replace(",", "."))]
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    number: int
+    name: str
+    path: Path
+    mask: Path | None = None
+    source: str = "site"
+    split: Annotated[Split, _spelt(val="validation")] | None = None
+    patient: str | None = None
+    modality: Annotated[Modality, _spelt()] = Modality.FUNDUS
+    view: Annotated[Literal["whole", "disc"], _spelt()] = "whole"
+    eye: Annotated[Eye, _spelt(r="right", od="right", l="left", os="left")] | None = None
+    age: Annotated[Number, Field(ge=0, le=125)] | None = None
+    sex: Annotated[str, _spelt(f="female", m="male")] | None = None
+    gradable: Label | None = None
+    glaucoma: Label | None = None
+    vertical_cdr: Annotated[Number, Field(ge=0, le=1)] | None = None
+
+    @property
+    def person(self) -> str:
+        """Who the image is of. With no patient id, each image counts as its own patient."""
+        return self.patient or self.name
+
+    @property
+    def has_disc_reference(self) -> bool:
+        return self.mask is not None or self.vertical_cdr is not None
+
+    def falls_in(self, share: float) -> bool:
+        """Whether this patient is in a fixed, arbitrary share of all patients."""
+        return hashlib.sha256(self.person.encode()).digest()[0] < 256 * share
+
+
+def read_manifest(path: Path) -> list[Row]:
+    """Every row, or one error that names the rows at fault."""
+    rows, faults = [], []
+    for number, cells in read_table(path, "path").items():
+        files = {
+            column: (path.parent / cells[column].replace("\\", "/")).resolve()
+            for column in ("path", "mask")
+            if column in cells
+        }
+        faults += [
+            f"row {number}: no file at '{cells[column]}'"
+            for column, file in files.items()
+            if not file.is_file()
+        ]
+        try:
+            located: dict[str, object] = {"number": number, "name": cells.get("path", ""), **files}
+            rows.append(Row.model_validate({**cells, **located}))
+        except ValidationError as error:
+            faults += [_describe(number, cells, fault) for fault in error.errors()]
+    _refuse(path, faults)
+    if not any(row.glaucoma is not None for row in rows):
+        raise InvalidManifest(f"{path} has no labels: add a 'glaucoma' column of 1 and 0")
+    # No bundle is fitted to OCT scans or scored on them, so their splits cannot flatter a figure.
+    _refuse(path, list(_leaks([row for row in rows if row.modality != Modality.OCT])))
+    return rows
+
+
+def _describe(number: int, cells: dict[str, str], fault: Any) -> str:
+    column = fault["loc"][0]
+    if column not in cells:
+        return f"row {number}: {column} is blank"
+    advice = "use 1, 0 or a blank" if fault["type"] == "bool_parsing" else fault["msg"].lower()
+    return f"row {number}: {column} is '{cells[column]}'; {advice}"
+
+
+def _leaks(rows: Sequence[Row]) -> Iterable[str]:
+    """A patient or an image in two splits would make every held-out figure too good."""
+    for group in _across_splits(rows, lambda row: row.patient):
+        yield f"patient '{group[0].patient}' is in {_places(group)}"
+    # Only files of equal size can be copies, which spares reading nearly all of a large set.
+    for same_size in _across_splits(rows, lambda row: row.path.stat().st_size):
+        for group in _across_splits(
+            same_size, lambda row: hashlib.sha256(row.path.read_bytes()).digest()
+        ):
+            yield f"the image '{group[0].name}' is in {_places(group)}"
+
+
+def _across_splits(rows: Sequence[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        if row.split and (value := key(row)):
+            groups[value].append(row)
+    return [group for group in groups.values() if len({row.split for row in group}) > 1]
+
+
+def _places(rows: Sequence[Row]) -> str:
+    first_rows = {row.split: row.number for row in reversed(rows)}
+    in_order = sorted(first_rows.items(), key=lambda item: item[1])
+    return " and ".join(f"{split} (row {number})" for split, number in in_order)
+
+
+def _refuse(path: Path, faults: list[str]) -> None:
+    if faults:
+        shown = faults[:MAX_FAULTS_SHOWN]
+        if len(faults) > len(shown):
+            shown.append(f"and {len(faults) - len(shown)} more")
+        raise InvalidManifest("\n  ".join([f"{path} cannot be used:", *shown]))

@@ -1,0 +1,33 @@
+"""Runs a manifest's images through the serving code."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from ocuscreen.domain.errors import InvalidManifest, TooLarge, UnreadableImage
+from ocuscreen.evaluation.manifest import Row
+from ocuscreen.imaging.decode import Picture, decode
+from ocuscreen.inference.bundle import Bundle
+from ocuscreen.inference.runtime import Device
+from ocuscreen.progress import tracked
+from ocuscreen.screening.reader import Reading
+from ocuscreen.screening.screener import Screener
+
+
+@dataclass(frozen=True)
+class Scored:
+    row: Row
+    reading: Reading
+
+
+def picture_of(row: Row) -> Picture:
+    try:
+        return replace(decode(row.path.read_bytes()), is_disc_crop=row.view == "disc")
+    except (UnreadableImage, TooLarge, OSError) as error:
+        raise InvalidManifest(f"row {row.number}, '{row.name}': {error}") from error
+
+
+def score(rows: Sequence[Row], bundle: Bundle, device: Device = "auto") -> list[Scored]:
+    with Screener(bundle, device) as screener, ThreadPoolExecutor(screener.capacity) as pool:
+        scored = pool.map(lambda row: Scored(row, screener.read(picture_of(row)).result()), rows)
+        return list(tracked(scored, "scoring", total=len(rows)))

@@ -1,0 +1,112 @@
+"""Estimates with intervals, and tests between two models on the same images."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+from scipy import stats
+
+from ocuscreen.domain.arrays import Flags, Floats
+
+RESAMPLES = 1000
+LEVEL = 0.95
+CALIBRATION_BINS = 15
+
+
+class Estimate(BaseModel):
+    value: float
+    low: float
+    high: float
+
+
+class Rate(Estimate):
+    count: int
+    of: int
+
+
+def bootstrap(statistic: Callable[[Floats], float], patients: Sequence[str]) -> Estimate:
+    """A percentile interval from resampling patients, whose images are not independent.
+
+    `statistic` is given each image's weight, and may answer NaN for a resample that it cannot use.
+    """
+    _, owner = np.unique(patients, return_inverse=True)
+    count, rng = int(owner.max()) + 1, np.random.default_rng(0)
+    values = [
+        statistic(
+            np.bincount(rng.integers(count, size=count), minlength=count)[owner].astype(float)
+        )
+        for _ in range(RESAMPLES)
+    ]
+    low, high = np.nanquantile(values, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return Estimate(value=statistic(np.ones(len(owner))), low=low, high=high)
+
+
+def mean(values: Floats, patients: Sequence[str]) -> Estimate | None:
+    if not len(values):
+        return None
+    return bootstrap(lambda weights: float(weights @ values / weights.sum()), patients)
+
+
+def rate(flags: Flags, patients: Sequence[str]) -> Rate | None:
+    if not (estimate := mean(flags.astype(float), patients)):
+        return None
+    if flags.all() or not flags.any():
+        # Every resample agrees, which is not certainty: use the exact interval over patients.
+        people = len(set(patients))
+        exact = stats.binomtest(people * int(flags[0]), people).proportion_ci(LEVEL)
+        estimate = Estimate(value=estimate.value, low=exact.low, high=exact.high)
+    return Rate(**dict(estimate), count=int(flags.sum()), of=len(flags))
+
+
+def auc(labels: Flags, scores: Floats, patients: Sequence[str]) -> Estimate | None:
+    if labels.all() or not labels.any():
+        return None
+    _, level = np.unique(scores, return_inverse=True)
+
+    def weighted(weights: Floats) -> float:
+        diseased, healthy = (np.bincount(level, weights * side) for side in (labels, ~labels))
+        pairs = diseased.sum() * healthy.sum()
+        return float(diseased @ (healthy.cumsum() - healthy / 2) / pairs) if pairs else np.nan
+
+    return bootstrap(weighted, patients)
+
+
+def reliability(labels: Flags, chances: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each filled bin of equal width: its size, mean probability and share of disease."""
+    bins = np.minimum(chances * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    sizes = np.bincount(bins).astype(float)
+    filled = sizes > 0
+    said, seen = (np.bincount(bins, values)[filled] / sizes[filled] for values in (chances, labels))
+    return sizes[filled], said, seen
+
+
+def calibration_error(labels: Flags, chances: Floats) -> float:
+    sizes, said, seen = reliability(labels, chances)
+    return float(np.average(np.abs(said - seen), weights=sizes))
+
+
+def delong(labels: Flags, first: Floats, second: Floats) -> tuple[float, float] | None:
+    """The second AUC less the first, and its two-sided p-value (DeLong et al. 1988)."""
+    if min(labels.sum(), (~labels).sum()) < 2:
+        return None
+
+    def placements(scores: Floats, side: Flags) -> Floats:
+        """The share of the other class that each of this class's scores exceeds."""
+        beaten: Floats = stats.rankdata(scores)[side] - stats.rankdata(scores[side])
+        return beaten / int((~side).sum())
+
+    diseased, healthy = (placements(second, s) - placements(first, s) for s in (labels, ~labels))
+    difference = float(diseased.mean())
+    variance = diseased.var(ddof=1) / len(diseased) + healthy.var(ddof=1) / len(healthy)
+    if variance == 0:
+        return difference, float(difference == 0)
+    return difference, float(2 * stats.norm.sf(abs(difference) / np.sqrt(variance)))
+
+
+def mcnemar(first_right: Flags, second_right: Flags) -> tuple[int, int, float]:
+    """How many only the first and only the second got right, and the exact two-sided p-value."""
+    first, second = (
+        int((first_right & ~second_right).sum()),
+        int((second_right & ~first_right).sum()),
+    )
+    return first, second, stats.binomtest(first, first + second).pvalue if first + second else 1.0
