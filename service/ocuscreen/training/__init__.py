@@ -1,0 +1,1 @@
+"""Recipes, networks, the training loop and export: all the torch."""

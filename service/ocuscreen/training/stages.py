@@ -1,0 +1,118 @@
+"""Trains a recipe's networks in order. A stage that is already in the workspace is not redone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+
+from ocuscreen.domain.vocabulary import Modality
+from ocuscreen.evaluation.manifest import Row
+from ocuscreen.imaging.geometry import Square
+from ocuscreen.inference.bundle import StageRecord
+from ocuscreen.screening.gate import MIN_DISC_CHANCE
+from ocuscreen.training.backbones import CROP_DIAMETERS, Backbone, pretrained
+from ocuscreen.training.classical import best_classical
+from ocuscreen.training.crops import GlaucomaCrops
+from ocuscreen.training.disc import Member
+from ocuscreen.training.features import drawing_from, extract, joined
+from ocuscreen.training.finetune import FineTuner
+from ocuscreen.training.loop import device, fit
+from ocuscreen.training.outline import OutlineNetwork, train_outlines
+from ocuscreen.training.recipes import Recipe
+from ocuscreen.training.whole import WholeNetwork, drawn_discs, find_discs, train_whole
+from ocuscreen.training.workspace import Workspace
+
+
+@dataclass
+class Stages:
+    """`rows` are the train and validation splits, and nothing else."""
+
+    recipe: Recipe
+    rows: Sequence[Row]
+    workspace: Workspace
+    records: list[StageRecord] = field(default_factory=list)
+
+    def whole(self) -> tuple[WholeNetwork, Path]:
+        network, checkpoint, records = train_whole(self.rows, self.recipe.whole, self.workspace)
+        self.records += records
+        return network, checkpoint
+
+    def regions(self, network: WholeNetwork, checkpoint: Path) -> dict[Row, Square]:
+        """Each labelled row's crop: around the drawn disc, or else the one that is found."""
+        rows = [
+            row
+            for row in self.rows
+            if row.modality == Modality.FUNDUS
+            and (row.glaucoma is not None or row.has_disc_reference)
+        ]
+        crops = {r: Square.around(self.workspace.pixels(r)) for r in rows if r.view == "disc"}
+        wholes = [row for row in rows if row.view == "whole"]
+        discs = find_discs(network, checkpoint, wholes, self.workspace, MIN_DISC_CHANCE)
+        discs |= drawn_discs(wholes, self.workspace)
+        return crops | {row: disc.grown(CROP_DIAMETERS) for row, disc in discs.items()}
+
+    def outline(self, regions: Mapping[Row, Square], after: Path) -> tuple[OutlineNetwork, Path]:
+        schedule, rows = self.recipe.outline, [row for row in regions if row.has_disc_reference]
+        checkpoint = self.workspace.checkpoint("outline", rows, schedule, after.name)
+        network, record = train_outlines(regions, schedule, checkpoint, self.workspace)
+        self.records.append(record)
+        return network, checkpoint
+
+    def backbone(
+        self, regions: Mapping[Row, Square], after: Path, seed: int
+    ) -> tuple[Backbone | None, Path]:
+        name, schedule = self.recipe.network, self.recipe.backbone
+        checkpoint = self.workspace.checkpoint(
+            "backbone", regions, name, schedule, seed, after.name
+        )
+        torch.manual_seed(seed)
+        backbone = pretrained(name).to(device()).eval() if name else None
+        if backbone and schedule:
+            training, validation = self._crops(regions)
+            tuner = FineTuner(backbone)
+            record = fit(tuner, training.augmented, validation.plain, schedule, checkpoint, seed)
+            self.records.append(record)
+        return backbone, checkpoint
+
+    def member(
+        self,
+        regions: Mapping[Row, Square],
+        backbone: Backbone | None,
+        outliner: OutlineNetwork,
+        after: Sequence[Path],
+        seed: int,
+    ) -> Member:
+        schedule, inputs = self.recipe.head, [path.name for path in after]
+        training, validation = self._crops(regions)
+        plain, augmented, held_out = (
+            extract(
+                draw,
+                count,
+                backbone,
+                outliner,
+                self.workspace.checkpoint(name, [], inputs, count),
+                seed,
+            )
+            for name, draw, count in [
+                ("features-plain", training.plain, 2 * schedule.steps),
+                ("features-augmented", training.augmented, 3 * schedule.steps),
+                ("features-validation", validation.plain, schedule.steps),
+            ]
+        )
+        features = joined(plain, augmented)
+        if self.recipe.make_head is None:
+            return Member(backbone, best_classical(features, held_out), plain)
+        torch.manual_seed(seed)
+        head = self.recipe.make_head(features)
+        checkpoint = self.workspace.checkpoint("head", [], inputs, schedule, self.recipe.summary)
+        self.records.append(
+            fit(head, drawing_from(features), drawing_from(held_out), schedule, checkpoint, seed)
+        )
+        return Member(backbone, head, plain)
+
+    def _crops(self, regions: Mapping[Row, Square]) -> tuple[GlaucomaCrops, GlaucomaCrops]:
+        return (
+            GlaucomaCrops(regions, "train", self.workspace),
+            GlaucomaCrops(regions, "validation", self.workspace),
+        )

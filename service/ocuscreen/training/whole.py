@@ -1,0 +1,222 @@
+"""The whole-image network: what kind of picture this is, of which eye, and where its disc lies."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ocuscreen.domain.vocabulary import Eye, Modality
+from ocuscreen.evaluation.manifest import Row
+from ocuscreen.evaluation.masks import read_mask
+from ocuscreen.imaging.geometry import Square, aperture, cut, field_of_view, lit
+from ocuscreen.inference.bundle import StageRecord
+from ocuscreen.progress import tracked
+from ocuscreen.training.augment import another_camera, jitter, turn
+from ocuscreen.training.layers import Pyramid, Standardise
+from ocuscreen.training.loop import Batch, Learner, Sample, Schedule, device, fit, masked_mean
+from ocuscreen.training.sampling import Sampler
+from ocuscreen.training.workspace import Workspace, fingerprint, identity, replacing
+
+SIZE_PX = 224
+GRID = SIZE_PX // 16
+TYPICAL_DISC = 0.15
+"""A disc's diameter as a share of a 45-degree field."""
+SELF_LABELLED_ROWS = 1500
+SELF_LABEL_CONFIDENCE = 0.85
+
+
+class WholeNetwork(Learner):
+    centres: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.standardise = Standardise(SIZE_PX, round_view=False)
+        self.pyramid = Pyramid(levels=(3, 4), width=64)
+        self.cells = nn.Conv2d(64, 4, 1)
+        self.picture = nn.Linear(self.pyramid.coarsest_channels, len(Modality) + 1)
+        steps = (torch.arange(GRID) + 0.5) / GRID
+        centres = torch.cartesian_prod(steps, steps).flip(1)
+        self.register_buffer("centres", centres, persistent=False)
+
+    def pace(self, parameter_name: str) -> float:
+        return 0.4 if "encoder" in parameter_name else 1.0
+
+    def _raw(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The picture's logits; a logit for each cell and for "no disc"; each cell's disc."""
+        merged, coarsest = self.pyramid(self.standardise(pixels))
+        cells = self.cells(merged).flatten(2).transpose(1, 2)
+        places = functional.pad(cells[..., 0] - 3, (0, 1))
+        discs = torch.cat([self.centres + cells[..., 1:3] / GRID, cells[..., 3:] / 2], dim=2)
+        return self.picture(coarsest.mean((2, 3))), places, discs
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Probabilities of each modality, of a right eye and of a disc; its x, y and diameter."""
+        picture, places, discs = self._raw(pixels)
+        chances = places.softmax(1)[:, :-1]
+        best = discs.gather(1, chances.argmax(1)[:, None, None].expand(-1, 1, 3))
+        # Cells that point at the same disc as the likeliest one vote together.
+        distance = ((discs[..., :2] - best[..., :2]) ** 2).sum(2).sqrt()
+        votes = chances * (distance < TYPICAL_DISC * best[..., 2].exp() / 2)
+        found = votes.sum(1)
+        disc = (discs * votes[..., None]).sum(1) / (found[:, None] + 1e-12)
+        disc = torch.cat([disc[:, :2], TYPICAL_DISC * disc[:, 2:].exp()], dim=1)
+        return picture[:, :-1].softmax(1), picture[:, -1].sigmoid(), found, disc
+
+    def loss(self, batch: Batch) -> Tensor:
+        picture, places, discs = self._raw(batch["pixels"])
+        disc, present = batch["disc"], batch["disc_present"]
+        distance = (self.centres - disc[:, None, :2]).norm(dim=2)
+        near = (-((distance / (0.25 * disc[:, 2:]).clamp(min=0.5 / GRID)) ** 2) / 2).softmax(1)
+        target = torch.cat([near * present[:, None], 1 - present[:, None]], dim=1)
+        place = functional.kl_div(places.log_softmax(1), target, reduction="none").sum(1)
+        offset = (discs[..., :2] - disc[:, None, :2]).abs().sum(2) / disc[:, 2:]
+        size = (discs[..., 2] - (disc[:, 2:] / TYPICAL_DISC).log()).abs()
+        eye = functional.binary_cross_entropy_with_logits(
+            picture[:, -1], batch["right_eye"], reduction="none"
+        )
+        return (
+            functional.cross_entropy(picture[:, :-1], batch["modality"])
+            + masked_mean(eye, batch["eye_known"])
+            + masked_mean(place, batch["disc_known"])
+            + 4 * masked_mean(((offset + size) * near).sum(1), batch["disc_known"] * present)
+        )
+
+
+def drawn_discs(rows: Sequence[Row], workspace: Workspace) -> dict[Row, Square]:
+    """The disc of each row whose mask shows one."""
+    discs = {}
+    for row in rows:
+        if row.mask and row.modality == Modality.FUNDUS:
+            mask = read_mask(row.mask, *workspace.pixels(row).shape[1::-1])
+            left, top, width, height = cv2.boundingRect(np.ascontiguousarray(mask[..., 0]))
+            if width:
+                discs[row] = Square(left + width / 2, top + height / 2, max(width, height))
+    return discs
+
+
+@torch.no_grad()
+def find_discs(
+    network: WholeNetwork,
+    checkpoint: Path,
+    rows: Sequence[Row],
+    workspace: Workspace,
+    confidence: float,
+) -> dict[Row, Square]:
+    """The disc of each row in which the network is at least that sure of one."""
+    notes = checkpoint.with_suffix(".discs.json")
+    seen = json.loads(notes.read_text()) if notes.exists() else {}
+    keys = {row: fingerprint(identity(row.path)) for row in rows}
+    for row in tracked([row for row in rows if keys[row] not in seen], "finding discs"):
+        pixels = workspace.pixels(row)
+        field = field_of_view(pixels).snapped()
+        *_, found, disc = network(torch.from_numpy(cut(pixels, field, SIZE_PX))[None].to(device()))
+        seen[keys[row]] = found.item(), astuple(field.part(*disc[0].tolist()))
+    with replacing(notes) as partial_notes:
+        partial_notes.write_text(json.dumps(seen))
+    return {row: Square(*seen[key][1]) for row, key in keys.items() if seen[key][0] >= confidence}
+
+
+def teaches_whole(row: Row) -> bool:
+    labelled = row.mask or row.eye or row.gradable is not None
+    return row.view == "whole" and bool(labelled or row.modality != Modality.FUNDUS)
+
+
+def train_whole(
+    rows: Sequence[Row], schedule: Schedule, workspace: Workspace
+) -> tuple[WholeNetwork, Path, list[StageRecord]]:
+    """Learns from the few drawn discs, then from its own sure answers on many more cameras."""
+    torch.manual_seed(workspace.seed)
+    network = WholeNetwork()
+    rows = [row for row in rows if teaches_whole(row)]
+    discs = drawn_discs(rows, workspace)
+
+    def run(stage: str, rows: Sequence[Row], steps: int) -> tuple[Path, StageRecord]:
+        def group(row: Row) -> tuple[str, bool]:
+            return row.source if row.modality == Modality.FUNDUS else row.modality, row in discs
+
+        def boost(row: Row) -> float:
+            if row in discs:
+                return 1.5 if row.mask else 1.0
+            return 1.5 if row.modality == Modality.OTHER else 0.4
+
+        training = Sampler(rows, "train", group, boost, needs="a disc mask")
+        validation = Sampler(rows, "validation", group, boost, needs="a disc mask")
+        checkpoint = workspace.checkpoint(stage, rows, schedule)
+        return checkpoint, fit(
+            network,
+            partial(_sample, training, discs, workspace),
+            partial(_sample, validation, discs, workspace),
+            replace(schedule, steps=steps),
+            checkpoint,
+            workspace.seed,
+        )
+
+    first, drawn = run("whole-drawn", list(discs), math.ceil(schedule.steps / 4))
+    undrawn = [
+        r for r in rows if r.modality == Modality.FUNDUS and not r.mask and r.split == "train"
+    ]
+    chosen = np.random.default_rng(workspace.seed).permutation(len(undrawn))[:SELF_LABELLED_ROWS]
+    undrawn = [undrawn[n] for n in chosen]
+    discs |= find_discs(network, first, undrawn, workspace, SELF_LABEL_CONFIDENCE)
+    checkpoint, record = run("whole", rows, schedule.steps)
+    return network, checkpoint, [drawn, record]
+
+
+def _sample(
+    sampler: Sampler, discs: Mapping[Row, Square], workspace: Workspace, rng: Generator
+) -> Sample:
+    row = sampler(rng)
+    pixels, disc = workspace.pixels(row), discs.get(row)
+    region, narrowed = _framing(field_of_view(pixels), disc, rng)
+    degrees, mirror = rng.normal(0, 10), rng.random() < 0.5
+    view = turn(cut(pixels, region, SIZE_PX), degrees, mirror=mirror)
+    # A round black surround must not be what says "fundus", so anything may get one.
+    is_round = (narrowed or row.modality != Modality.FUNDUS) and rng.random() < 0.6
+    if is_round:
+        view *= aperture(SIZE_PX)[..., None]
+    if row.modality == Modality.FUNDUS and rng.random() < 0.05:
+        view[~lit(view)] = rng.choice([128, 255])
+    view = another_camera(view, rng)
+    modality = row.modality
+    if modality == Modality.FUNDUS and rng.random() < 0.03:
+        view, modality = np.repeat(view[..., 1:2], 3, axis=2), Modality.OTHER  # red-free
+
+    place, present, known = np.array([0.5, 0.5, TYPICAL_DISC]), False, False
+    if disc:
+        offset = np.array([disc.x - region.x, disc.y - region.y]) / region.side
+        offset = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] @ (offset * [1 - 2 * mirror, 1])
+        place = np.array([*(offset + 0.5), disc.side / region.side])
+        reach = np.hypot(*offset) if is_round else np.abs(offset).max()
+        present = reach < 0.5
+        known = present or reach > 0.5 + place[2] / 3
+    return {
+        "pixels": view,
+        "modality": list(Modality).index(modality),
+        "right_eye": np.float32((row.eye == Eye.RIGHT) != mirror),
+        "eye_known": np.float32(row.eye is not None and (present or not disc)),
+        "disc": place.astype(np.float32),
+        "disc_present": np.float32(present),
+        "disc_known": np.float32(known),
+    }
+
+
+def _framing(field: Square, disc: Square | None, rng: Generator) -> tuple[Square, bool]:
+    """The camera's own field, a narrower one around the disc, or one that misses it."""
+    chance = rng.random()
+    if disc is None or chance < 0.5:
+        return jitter(field, rng, shift=0.025, zoom=0.15), False
+    if chance < 0.85:
+        side = np.exp(rng.uniform(np.log(1.6 * disc.side), np.log(max(field.side, 2 * disc.side))))
+        return jitter(Square(disc.x, disc.y, side), rng, shift=0.09, zoom=0), True
+    away = np.array([field.x - disc.x, field.y - disc.y]) + rng.normal(0, field.side / 10, 2)
+    x, y = 0.5 + away / np.hypot(*away) * rng.uniform(0.1, 0.25)
+    return field.part(x, y, rng.uniform(0.45, 0.7)), True
