@@ -1,0 +1,1746 @@
+openapi: 3.1.0
+info:
+  title: ocuscreen
+  description: Screens fundus photographs. Decision support that no regulator has
+    cleared. It is not a diagnosis.
+  version: 0.1.0
+paths:
+  /v1/screen:
+    post:
+      tags:
+      - screenings
+      summary: Screen
+      description: Screens one patient's photographs. The result is stored before
+        it is returned.
+      operationId: screen
+      requestBody:
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/Body_screen'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Screening'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+      security:
+      - HTTPBearer: []
+  /v1/screenings:
+    get:
+      tags:
+      - screenings
+      summary: List Screenings
+      description: Each screening's latest revision, newest first. `next` is the address
+        of the next page.
+      operationId: list_screenings
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: study_uid
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Study Uid
+      - name: patient_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Patient Id
+      - name: triage
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Triage'
+          - type: 'null'
+          title: Triage
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 50
+          title: Limit
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,18}_[0-9a-f-]+$
+          - type: 'null'
+          description: Set by `next`
+          title: After
+        description: Set by `next`
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}:
+    get:
+      tags:
+      - screenings
+      summary: Get Screening
+      operationId: get_screening
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Screening'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/deliveries:
+    get:
+      tags:
+      - screenings
+      summary: List Deliveries
+      description: What has become of each revision's reports.
+      operationId: list_deliveries
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Delivery'
+                title: Response List Deliveries
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/images/{position}/overlays/{finding}:
+    get:
+      tags:
+      - reports
+      summary: Get Overlay
+      description: The photograph with its outlines, heat map and result.
+      operationId: get_overlay
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: position
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 0
+          description: In the screening's `images`, from 0
+          title: Position
+        description: In the screening's `images`, from 0
+      - name: finding
+        in: path
+        required: true
+        schema:
+          $ref: '#/components/schemas/Finding'
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            image/png:
+              schema:
+                type: string
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/images/{position}/overlay.dcm:
+    get:
+      tags:
+      - reports
+      summary: Get Secondary Capture
+      description: The overlay as the PACS receives it.
+      operationId: get_secondary_capture
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: position
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 0
+          description: In the screening's `images`, from 0
+          title: Position
+        description: In the screening's `images`, from 0
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/dicom:
+              schema:
+                type: string
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/report.dcm:
+    get:
+      tags:
+      - reports
+      summary: Get Structured Report
+      description: The TID 1500 SR as the PACS receives it.
+      operationId: get_structured_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/dicom:
+              schema:
+                type: string
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/report.hl7:
+    get:
+      tags:
+      - reports
+      summary: Get Oru
+      description: The ORU^R01 as the EMR receives it.
+      operationId: get_oru
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            x-application/hl7-v2+er7; charset=utf-8:
+              schema:
+                type: string
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /healthz:
+    get:
+      tags:
+      - operations
+      summary: Healthz
+      description: The process is alive.
+      operationId: healthz
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                additionalProperties:
+                  type: string
+                type: object
+                title: Response Healthz
+  /readyz:
+    get:
+      tags:
+      - operations
+      summary: Readyz
+      description: HTTP and DICOM both take work.
+      operationId: readyz
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        '503':
+          description: Service Unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+  /metrics:
+    get:
+      tags:
+      - operations
+      summary: Metrics
+      operationId: metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain; version=0.0.4; charset=utf-8:
+              schema:
+                type: string
+components:
+  schemas:
+    Body_screen:
+      properties:
+        images:
+          items:
+            type: string
+            format: binary
+            contentMediaType: application/octet-stream
+          type: array
+          title: Images
+          description: One patient's files
+        context:
+          anyOf:
+          - type: string
+            format: binary
+            contentMediaType: application/octet-stream
+          - type: string
+          - type: 'null'
+          title: Context
+          description: 'JSON: the patient, the order and the eyes'
+      type: object
+      required:
+      - images
+      title: Body_screen
+    Clinical:
+      properties:
+        iop_mmhg:
+          anyOf:
+          - type: number
+            maximum: 90.0
+            minimum: 0.0
+          - type: 'null'
+          title: Iop Mmhg
+        cct_um:
+          anyOf:
+          - type: number
+            maximum: 1200.0
+            minimum: 200.0
+          - type: 'null'
+          title: Cct Um
+        rnfl_um:
+          anyOf:
+          - type: number
+            maximum: 400.0
+            minimum: 10.0
+          - type: 'null'
+          title: Rnfl Um
+        md_db:
+          anyOf:
+          - type: number
+            maximum: 10.0
+            minimum: -40.0
+          - type: 'null'
+          title: Md Db
+      additionalProperties: false
+      type: object
+      title: Clinical
+      description: One eye's measurements. The bounds are wider than any living eye,
+        to catch wrong units.
+    Decision:
+      type: string
+      enum:
+      - no_referral
+      - retake
+      - refer
+      title: Decision
+      description: What happens to the patient.
+    Delivery:
+      properties:
+        screening_id:
+          type: string
+          title: Screening Id
+        revision:
+          type: integer
+          title: Revision
+        destination:
+          type: string
+          title: Destination
+        state:
+          $ref: '#/components/schemas/State'
+          default: pending
+        attempts:
+          type: integer
+          title: Attempts
+          default: 0
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+          description: Why the last attempt failed.
+      additionalProperties: false
+      type: object
+      required:
+      - screening_id
+      - revision
+      - destination
+      title: Delivery
+    DicomSource:
+      properties:
+        study_uid:
+          type: string
+          title: Study Uid
+        series_uid:
+          type: string
+          title: Series Uid
+        sop_class_uid:
+          type: string
+          title: Sop Class Uid
+        sop_instance_uid:
+          type: string
+          title: Sop Instance Uid
+      additionalProperties: false
+      type: object
+      required:
+      - study_uid
+      - series_uid
+      - sop_class_uid
+      - sop_instance_uid
+      title: DicomSource
+    Disc:
+      properties:
+        vertical_cdr:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Vertical Cdr
+        horizontal_cdr:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Horizontal Cdr
+        area_cdr:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Area Cdr
+        disc_area_px:
+          type: integer
+          title: Disc Area Px
+        rim_area_px:
+          type: integer
+          title: Rim Area Px
+        rim_widths_dd:
+          $ref: '#/components/schemas/RimWidths'
+        follows_isnt:
+          type: boolean
+          title: Follows Isnt
+        disc_outline:
+          items:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: array
+          title: Disc Outline
+        cup_outline:
+          items:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: array
+          title: Cup Outline
+      additionalProperties: false
+      type: object
+      required:
+      - vertical_cdr
+      - horizontal_cdr
+      - area_cdr
+      - disc_area_px
+      - rim_area_px
+      - rim_widths_dd
+      - follows_isnt
+      - disc_outline
+      - cup_outline
+      title: Disc
+      description: Areas and outlines are in pixels of the upright, full-size image.
+    Eye:
+      type: string
+      enum:
+      - right
+      - left
+      title: Eye
+    EyeResult:
+      properties:
+        status:
+          $ref: '#/components/schemas/EyeStatus'
+        not_assessed:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Not Assessed
+      additionalProperties: false
+      type: object
+      required:
+      - status
+      - not_assessed
+      title: EyeResult
+    EyeSource:
+      type: string
+      enum:
+      - caller
+      - tags
+      - pixels
+      title: EyeSource
+    EyeStatus:
+      type: string
+      enum:
+      - assessed
+      - ungradable
+      - not_received
+      - absent
+      title: EyeStatus
+    Finding:
+      type: string
+      enum:
+      - glaucoma
+      - disc_haemorrhage
+      - diabetic_retinopathy
+      - hypertensive_retinopathy
+      - cataract
+      - amd
+      - macular_oedema
+      - other_abnormality
+      title: Finding
+      description: A key of a result's `findings`, or an entry of its `not_assessed`.
+    FindingResult:
+      properties:
+        probability:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Probability
+        uncertainty:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Uncertainty
+        positive:
+          type: boolean
+          title: Positive
+        triage:
+          $ref: '#/components/schemas/Triage'
+      additionalProperties: false
+      type: object
+      required:
+      - probability
+      - uncertainty
+      - positive
+      - triage
+      title: FindingResult
+    HeatMap:
+      properties:
+        x:
+          type: number
+          title: X
+        y:
+          type: number
+          title: Y
+        side:
+          type: number
+          title: Side
+        rows:
+          items:
+            items:
+              type: integer
+            type: array
+          type: array
+          title: Rows
+          description: 0 to 100.
+      additionalProperties: false
+      type: object
+      required:
+      - x
+      - y
+      - side
+      - rows
+      title: HeatMap
+      description: Grad-CAM over a square of the image, given by its centre and side
+        in pixels.
+    ImageResult:
+      properties:
+        name:
+          type: string
+          title: Name
+        modality:
+          $ref: '#/components/schemas/Modality'
+        eye:
+          anyOf:
+          - $ref: '#/components/schemas/Eye'
+          - type: 'null'
+        eye_source:
+          anyOf:
+          - $ref: '#/components/schemas/EyeSource'
+          - type: 'null'
+        eye_in_picture:
+          anyOf:
+          - $ref: '#/components/schemas/Eye'
+          - type: 'null'
+          description: The eye that the pixels plainly show, whatever the image is
+            labelled.
+        quality:
+          $ref: '#/components/schemas/Quality'
+        findings:
+          additionalProperties:
+            $ref: '#/components/schemas/FindingResult'
+          propertyNames:
+            $ref: '#/components/schemas/Finding'
+          type: object
+          title: Findings
+          default: {}
+        disc:
+          anyOf:
+          - $ref: '#/components/schemas/Disc'
+          - type: 'null'
+        amd:
+          type: 'null'
+          title: Amd
+        overlays:
+          additionalProperties:
+            type: string
+          propertyNames:
+            $ref: '#/components/schemas/Finding'
+          type: object
+          title: Overlays
+          default: {}
+        heat_maps:
+          additionalProperties:
+            $ref: '#/components/schemas/HeatMap'
+          propertyNames:
+            $ref: '#/components/schemas/Finding'
+          type: object
+          title: Heat Maps
+          default: {}
+        width:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Width
+        height:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Height
+        dicom:
+          anyOf:
+          - $ref: '#/components/schemas/DicomSource'
+          - type: 'null'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - modality
+      - quality
+      title: ImageResult
+    Modality:
+      type: string
+      enum:
+      - fundus
+      - oct
+      - other
+      title: Modality
+    NotScreened:
+      properties:
+        name:
+          type: string
+          title: Name
+        reason:
+          type: string
+          title: Reason
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - reason
+      title: NotScreened
+    Page:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Screening'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page
+    Patient:
+      properties:
+        id:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Id
+        issuer:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Issuer
+        name:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Name
+          description: 'In DICOM''s order: family^given^middle^prefix^suffix.'
+        birth_date:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: Birth Date
+        sex:
+          anyOf:
+          - $ref: '#/components/schemas/Sex'
+          - type: 'null'
+        ethnicity:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Ethnicity
+      additionalProperties: false
+      type: object
+      title: Patient
+    Problem:
+      type: string
+      enum:
+      - unreadable
+      - not_fundus
+      - disc_out_of_frame
+      - too_few_pixels
+      - too_dark
+      - too_bright
+      - blur
+      title: Problem
+    Quality:
+      properties:
+        gradable:
+          type: boolean
+          title: Gradable
+        score:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Score
+          description: Higher is better; below 0.5 the image is ungradable.
+        problems:
+          items:
+            $ref: '#/components/schemas/Problem'
+          type: array
+          title: Problems
+      additionalProperties: false
+      type: object
+      required:
+      - gradable
+      - score
+      - problems
+      title: Quality
+    Readiness:
+      properties:
+        ready:
+          type: boolean
+          title: Ready
+        checks:
+          additionalProperties:
+            type: boolean
+          type: object
+          title: Checks
+        device:
+          type: string
+          enum:
+          - cpu
+          - cuda
+          title: Device
+        models:
+          additionalProperties:
+            type: string
+          propertyNames:
+            $ref: '#/components/schemas/Modality'
+          type: object
+          title: Models
+      type: object
+      required:
+      - ready
+      - checks
+      - device
+      - models
+      title: Readiness
+    RimWidths:
+      properties:
+        inferior:
+          type: number
+          title: Inferior
+        superior:
+          type: number
+          title: Superior
+        nasal:
+          type: number
+          title: Nasal
+        temporal:
+          type: number
+          title: Temporal
+      additionalProperties: false
+      type: object
+      required:
+      - inferior
+      - superior
+      - nasal
+      - temporal
+      title: RimWidths
+      description: In disc diameters.
+    Screening:
+      properties:
+        id:
+          type: string
+          title: Id
+        revision:
+          type: integer
+          title: Revision
+        status:
+          $ref: '#/components/schemas/Status'
+        review:
+          type: 'null'
+          title: Review
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        study_uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Study Uid
+        patient:
+          anyOf:
+          - $ref: '#/components/schemas/Patient'
+          - type: 'null'
+        accession_number:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Accession Number
+        order_number:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Number
+        captured_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Captured At
+        decision:
+          $ref: '#/components/schemas/Decision'
+        urgency:
+          $ref: '#/components/schemas/Urgency'
+        triage:
+          $ref: '#/components/schemas/Triage'
+        reasons:
+          items:
+            type: string
+          type: array
+          title: Reasons
+        eyes:
+          additionalProperties:
+            $ref: '#/components/schemas/EyeResult'
+          propertyNames:
+            $ref: '#/components/schemas/Eye'
+          type: object
+          title: Eyes
+        images:
+          items:
+            $ref: '#/components/schemas/ImageResult'
+          type: array
+          title: Images
+        not_screened:
+          items:
+            $ref: '#/components/schemas/NotScreened'
+          type: array
+          title: Not Screened
+        clinical:
+          additionalProperties:
+            $ref: '#/components/schemas/Clinical'
+          propertyNames:
+            $ref: '#/components/schemas/Eye'
+          type: object
+          title: Clinical
+        models:
+          additionalProperties:
+            type: string
+          propertyNames:
+            $ref: '#/components/schemas/Modality'
+          type: object
+          title: Models
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - revision
+      - status
+      - created_at
+      - study_uid
+      - patient
+      - accession_number
+      - order_number
+      - captured_at
+      - decision
+      - urgency
+      - triage
+      - reasons
+      - eyes
+      - images
+      - not_screened
+      - clinical
+      - models
+      title: Screening
+    Sex:
+      type: string
+      enum:
+      - female
+      - male
+      - other
+      - unknown
+      title: Sex
+    State:
+      type: string
+      enum:
+      - pending
+      - delivered
+      - refused
+      title: State
+    Status:
+      type: string
+      enum:
+      - preliminary
+      - final
+      - corrected
+      - withdrawn
+      title: Status
+    Triage:
+      type: string
+      enum:
+      - green
+      - yellow
+      - red
+      title: Triage
+      description: How much a clinician must look, from least to most.
+    Urgency:
+      type: string
+      enum:
+      - routine
+      - urgent
+      title: Urgency
+  securitySchemes:
+    HTTPBearer:
+      type: http
+      scheme: bearer

@@ -1,0 +1,3 @@
+from ocuscreen.cli import main
+
+main()

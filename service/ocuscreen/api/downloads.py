@@ -1,0 +1,60 @@
+"""The routes that give a screening's overlays and reports as files."""
+
+import io
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+from pydicom import Dataset
+
+from ocuscreen.api.problems import documented
+from ocuscreen.api.screenings import Stored, TheArchive
+from ocuscreen.domain.findings import Finding
+from ocuscreen.reports.oru import oru
+
+router = APIRouter(prefix="/screenings/{screening_id}", tags=["reports"], responses=documented(404))
+Position = Annotated[int, Path(ge=0, description="In the screening's `images`, from 0")]
+
+
+class Png(Response):
+    media_type = "image/png"
+
+
+class Dicom(Response):
+    media_type = "application/dicom"
+
+    def render(self, content: Dataset) -> bytes:
+        buffer = io.BytesIO()
+        content.save_as(buffer, enforce_file_format=True)
+        return buffer.getvalue()
+
+
+class Hl7(Response):
+    media_type = "x-application/hl7-v2+er7; charset=utf-8"
+
+
+@router.get("/images/{position}/overlays/{finding}", response_class=Png)
+def get_overlay(
+    archive: TheArchive, screening: Stored, position: Position, finding: Finding
+) -> Png:
+    """The photograph with its outlines, heat map and result."""
+    buffer = io.BytesIO()
+    archive.overlay(screening, position, finding).save(buffer, "PNG", compress_level=1)
+    return Png(buffer.getvalue())
+
+
+@router.get("/images/{position}/overlay.dcm", response_class=Dicom)
+def get_secondary_capture(archive: TheArchive, screening: Stored, position: Position) -> Dicom:
+    """The overlay as the PACS receives it."""
+    return Dicom(archive.capture(screening, position))
+
+
+@router.get("/report.dcm", response_class=Dicom)
+def get_structured_report(archive: TheArchive, screening: Stored) -> Dicom:
+    """The TID 1500 SR as the PACS receives it."""
+    return Dicom(archive.structured_report(screening))
+
+
+@router.get("/report.hl7", response_class=Hl7)
+def get_oru(screening: Stored) -> Hl7:
+    """The ORU^R01 as the EMR receives it."""
+    return Hl7(oru(screening))

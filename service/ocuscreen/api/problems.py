@@ -1,0 +1,88 @@
+"""Every error as an RFC 9457 problem document."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import structlog
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from ocuscreen.domain.errors import NotFound, OcuscreenError, TooLarge, Unauthorised
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES = {Unauthorised: 401, NotFound: 404, TooLarge: 413}
+"""Any other error of ours is a 422."""
+log = structlog.get_logger()
+
+
+class ProblemDocument(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: str
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema()}}
+    return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
+
+
+def describe(faults: Sequence[Any], within: str = "") -> str:
+    """Pydantic's errors in one line, each with its place and, where it is short, its value."""
+
+    def one(fault: Any) -> str:
+        place = ".".join(str(part) for part in (within, *fault["loc"]) if part not in ("", "body"))
+        value = fault.get("input")
+        shown = isinstance(value, int | float | str) and len(str(value)) <= 40
+        return f"{place}: {fault['msg']}" + (f" (got {value!r})" if shown else "")
+
+    return "; ".join(map(one, faults[:5]))
+
+
+def _problem(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    title = HTTPStatus(status).phrase
+    document = ProblemDocument(title=title, status=status, detail=detail, code=code)
+    return JSONResponse(document.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def as_response(error: Exception) -> JSONResponse:
+    match error:
+        case OcuscreenError():
+            headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorised) else None
+            return _problem(STATUSES.get(type(error), 422), error.code, str(error), headers)
+        case HTTPException(__cause__=OcuscreenError() as cause):
+            return as_response(cause)  # FastAPI wraps whatever is raised while it reads a body
+        case HTTPException():
+            code = HTTPStatus(error.status_code).name.lower()
+            return _problem(error.status_code, code, error.detail, error.headers)
+        case RequestValidationError():
+            return _problem(422, "invalid_request", describe(error.errors()))
+        case OSError() | OperationalError():
+            log.error("the store is unavailable", exc_info=error)
+            detail = "the database or the image folder is unavailable; nothing was stored"
+            return _problem(503, "unavailable", detail, {"Retry-After": "10"})
+        case _:
+            return _problem(500, "internal_error", "the service's log has the cause")
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    async def handle(_request: Request, error: Exception) -> JSONResponse:
+        return as_response(error)
+
+    for kind in (
+        OcuscreenError,
+        HTTPException,
+        RequestValidationError,
+        OSError,
+        OperationalError,
+        Exception,
+    ):
+        app.add_exception_handler(kind, handle)

@@ -1,0 +1,146 @@
+"""`ocuscreen screen`: files and folders through the pipeline, with no server or database."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ocuscreen.cli.tables import Failure, Outcome, print_table, rows_of, write_csv
+from ocuscreen.domain.context import Context
+from ocuscreen.domain.errors import NotFound, OcuscreenError, TooLarge, UnreadableImage
+from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.results import Screening
+from ocuscreen.imaging.decode import MAX_FILE_BYTES, decode
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.progress import tracked
+from ocuscreen.reports.overlay import draw_overlay
+from ocuscreen.screening.screener import File, Screener
+from ocuscreen.settings import read_settings
+
+FOLDER_LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx"}
+
+
+@dataclass(frozen=True)
+class Options:
+    json: bool
+    csv: Path | None
+    overlays: Path | None
+    by_study: bool
+    grade_all: bool
+    models: Path | None
+
+
+def screen_paths(paths: Sequence[Path], options: Options) -> bool:
+    """Whether every file could be screened."""
+    settings = read_settings(options.models)
+    found = [file for path in paths for file in _files(path)]
+    if not found:
+        raise NotFound(f"there are no files in {', '.join(map(str, paths))}")
+    # Fail now, and not after the last image, if the results have nowhere to go.
+    if options.overlays:
+        options.overlays.mkdir(parents=True, exist_ok=True)
+    if options.csv:
+        options.csv.touch()
+    groups = _studies(found) if options.by_study else [[path] for path in found]
+    rows, all_screened = [], True
+    with Screener(read_bundle(settings.models_dir), settings.device) as screener:
+        pool = ThreadPoolExecutor(screener.capacity)
+        try:
+            outcomes = pool.map(
+                partial(_screen, screener, options), groups, range(1, len(groups) + 1)
+            )
+            for outcome in tracked(outcomes, "screening", total=len(groups)):
+                all_screened &= not isinstance(outcome, Failure)
+                rows += rows_of(outcome)
+                if options.json:
+                    print(_json(outcome), flush=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    if options.csv:
+        write_csv(rows, options.csv)
+    if not options.json:
+        print_table(rows)
+    return all_screened
+
+
+def _files(path: Path) -> Iterator[Path]:
+    """A folder's files, in order, without the hidden ones that file managers leave."""
+    if not path.is_dir():
+        yield path
+        return
+    for file in sorted(path.rglob("*")):
+        parts = file.relative_to(path).parts
+        if file.is_file() and not any(p[0] == "." or p.lower() in FOLDER_LITTER for p in parts):
+            yield file
+
+
+def _read(path: Path) -> File:
+    name = _name(path)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise TooLarge(f"{name}: the file is past the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        return File.of(name, path.read_bytes())
+    except OSError as error:
+        raise UnreadableImage(f"{name}: {error.strerror}") from error
+
+
+def _name(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
+def _studies(paths: Sequence[Path]) -> list[list[Path]]:
+    """DICOM files by study and patient. Any other file stands alone."""
+    groups: dict[object, list[Path]] = defaultdict(list)
+    for number, path in enumerate(paths):
+        key: object = number
+        with suppress(OcuscreenError):  # it is reported when the file is screened
+            if header := _read(path).header:
+                key = header.study_key
+        groups[key].append(path)
+    return list(groups.values())
+
+
+def _screen(screener: Screener, options: Options, paths: Sequence[Path], number: int) -> Outcome:
+    try:
+        files = [_read(path) for path in paths]
+        screening = screener.screen(
+            files,
+            Context() if options.by_study else None,
+            grade_all=options.grade_all,
+        )
+    except OcuscreenError as error:
+        return Failure(_name(paths[0]), error.code, str(error))
+    if options.overlays:
+        photographs = [file for file in files if not file.why_not_screened]
+        stem = options.overlays / f"{number:05}"
+        return screening.with_overlays(partial(_save_overlay, screening, photographs, stem))
+    return screening
+
+
+def _save_overlay(
+    screening: Screening, files: Sequence[File], stem: Path, position: int, finding: Finding
+) -> str:
+    """Numbered, because files in different folders often share a name."""
+    file = files[position]
+    parts = [
+        stem.name,
+        *([str(position + 1)] if len(files) > 1 else []),
+        Path(file.name).stem[:150],
+    ]
+    path = stem.with_name(f"{'-'.join(parts)}-{finding}.png")
+    draw_overlay(decode(file.data), screening.images[position], finding).save(
+        path, compress_level=1
+    )
+    return str(path)
+
+
+def _json(outcome: Outcome) -> str:
+    if isinstance(outcome, Failure):
+        error = {"code": outcome.code, "message": outcome.message}
+        return json.dumps({"name": outcome.name, "error": error})
+    return outcome.model_dump_json(ensure_ascii=True)

@@ -1,0 +1,46 @@
+"""`ocuscreen train`."""
+
+import re
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from ocuscreen.domain.errors import InvalidSettings
+from ocuscreen.evaluation.card import model_card
+from ocuscreen.evaluation.manifest import read_manifest
+from ocuscreen.inference.bundle import refuse_to_overwrite
+
+
+def train_recipe(
+    name: str,
+    data: Path,
+    out: Path,
+    work: Path | None,
+    leave_out: Sequence[str],
+    steps: Sequence[str],
+    seed: int,
+    version: str,
+) -> None:
+    if not (find_spec("torch") and find_spec("timm")):
+        raise InvalidSettings("training needs the 'train' extra: pip install '.[train]'")
+    refuse_to_overwrite(out)
+    from ocuscreen.training.recipes import RECIPES
+    from ocuscreen.training.run import train
+    from ocuscreen.training.workspace import Workspace
+
+    if name not in RECIPES:
+        raise InvalidSettings(f"there is no recipe '{name}'; use {', '.join(RECIPES)}")
+    recipe = RECIPES[name].with_steps(dict(map(_stage_and_steps, steps)))
+    workspace = Workspace(work or user_cache_path("ocuscreen") / "training", seed)
+    bundle = train(
+        name, recipe, read_manifest(data), workspace, version=version, leave_out=leave_out
+    )
+    print(f"Wrote the bundle {bundle.label} to {bundle.write(out, model_card(bundle))}")
+
+
+def _stage_and_steps(option: str) -> tuple[str, int]:
+    if not (match := re.fullmatch(r"(\w+)=([1-9]\d*)", option)):
+        raise InvalidSettings(f"--steps {option}: write a stage and a number, such as backbone=300")
+    return match[1], int(match[2])

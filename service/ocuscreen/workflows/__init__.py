@@ -1,0 +1,1 @@
+"""Accept, screen and deliver: once each, for every way in."""
