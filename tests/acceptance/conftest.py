@@ -1,0 +1,62 @@
+"""The real process, between a PACS and an EMR."""
+
+import uuid
+
+import httpx
+import pytest
+from pydicom import uid
+
+from demo.camera import photograph
+from demo.peers import Emr, Pacs
+from demo.service import Service
+from tests.pictures import right_eye_jpeg
+
+
+@pytest.fixture(scope="package")
+def pacs():
+    with Pacs() as pacs:
+        yield pacs
+
+
+@pytest.fixture(scope="package")
+def emr():
+    with Emr() as emr:
+        yield emr
+
+
+@pytest.fixture(scope="package")
+def service(tmp_path_factory, pacs, emr):
+    with Service(
+        tmp_path_factory.mktemp("service"),
+        pacs_url=pacs.url,
+        emr_url=emr.url,
+        study_quiet_seconds=1,
+        study_incomplete_seconds=8,
+    ) as service:
+        yield service
+
+
+@pytest.fixture
+def client(service):
+    headers = {"Authorization": f"Bearer {service.key}"}
+    with httpx.Client(base_url=service.url, headers=headers, timeout=90, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def patient_id():
+    return f"ID-{uuid.uuid4().hex[:10]}"
+
+
+@pytest.fixture
+def pair(retina, patient_id):
+    """A new patient's study: the right eye, then the left."""
+    study = {
+        "StudyInstanceUID": uid.generate_uid(),
+        "PatientID": patient_id,
+        "PatientName": "Doe^Jo",
+    }
+    return [
+        photograph(right_eye_jpeg(), ImageLaterality="R", **study),
+        photograph(retina, ImageLaterality="L", **study),
+    ]

@@ -1,0 +1,163 @@
+"""From DCMTK's storescu to the PACS and the EMR."""
+
+from itertools import pairwise
+
+import hl7
+import pytest
+from PIL import Image
+from pydicom import dcmread, uid
+
+from demo.camera import photograph, push
+from demo.service import wait_for
+from tests.acceptance.waiting import metric, until_idle
+from tests.outside import dicom_errors, public_rows, run
+from tests.pictures import file_of, retina_image, saved
+
+
+def test_a_pair_of_eyes_gives_exactly_one_sr_and_one_oru(service, pacs, emr, patient_id, tmp_path):
+    odir = [r for r in public_rows() if (r.source, r.split, r.glaucoma) == ("odir", "test", False)]
+    eyes = next(pair for pair in pairwise(odir) if pair[0].patient == pair[1].patient)
+    study, paths = uid.generate_uid(), []
+    for row in eyes:
+        paths.append(tmp_path / f"{row.eye}.dcm")
+        Image.open(row.path).save(tmp_path / "eye.jpg", quality=95)
+        keys = {
+            "SpecificCharacterSet": "ISO_IR 192",
+            "PatientName": "Muñoz^José",
+            "PatientID": patient_id,
+            "StudyInstanceUID": study,
+            "ImageLaterality": row.eye[0].upper(),
+            "AccessionNumber": "A-7",
+            "AcquisitionDeviceTypeCodeSequence[0].CodeValue": "409898007",
+            "AcquisitionDeviceTypeCodeSequence[0].CodingSchemeDesignator": "SCT",
+            "AcquisitionDeviceTypeCodeSequence[0].CodeMeaning": "Fundus Camera",
+        }
+        options = [word for key, value in keys.items() for word in ("-k", f"{key}={value}")]
+        run("img2dcm", "-oph", *options, tmp_path / "eye.jpg", paths[-1])
+
+    node = "-aec", "OCUSCREEN", "127.0.0.1", service.dicom_port
+    run("echoscu", *node)
+    run("storescu", "-R", "-xy", *node, *paths)
+    until_idle(service)
+
+    (screening,) = service.screenings(study)
+    assert [eye["status"] for eye in screening["eyes"].values()] == ["assessed", "assessed"]
+    (report,), overlays = pacs.of_study(study, "SR"), pacs.of_study(study, "OT")
+    assert sorted(overlay.Laterality for overlay in overlays) == ["L", "R"]
+    for received in (report, *overlays):
+        (tmp_path / "received.dcm").write_bytes(file_of(received))
+        assert dicom_errors(tmp_path / "received.dcm") == []
+        kept = dcmread(tmp_path / "received.dcm")
+        assert (kept.PatientName, kept.PatientID, kept.AccessionNumber) == (
+            "Muñoz^José",
+            patient_id,
+            "A-7",
+        )
+    (text,) = emr.of_patient(patient_id)
+    message = hl7.parse(text)
+    assert str(message.segment("PID")[5]) == "Muñoz^José"
+    assert (message["OBR.18"], message["OBR.25"], report.PreliminaryFlag) == (
+        "A-7",
+        "P",
+        "PRELIMINARY",
+    )
+    assert study in text
+    assert service.fetch(f"/v1/screenings/{screening['id']}/report.hl7").decode() == text
+    assert "Muñoz" not in service.log.read_text()
+    assert patient_id not in service.log.read_text()
+
+
+def test_a_resend_and_our_own_reports_coming_back_change_nothing(
+    service, pacs, emr, pair, patient_id
+):
+    study = pair[0].StudyInstanceUID
+    push(service.dicom_port, *pair)
+    until_idle(service)
+    ours = pacs.of_study(study, "SR") + pacs.of_study(study, "OT")
+    assert push(service.dicom_port, *pair, *ours) == [0] * 5
+    until_idle(service)
+    assert [s["revision"] for s in service.screenings(study)] == [1]
+    assert (len(pacs.of_study(study, "SR")), len(emr.of_patient(patient_id))) == (1, 1)
+
+
+def test_other_pixels_under_a_stored_uid_are_refused(service, pair):
+    pair[1].SOPInstanceUID = pair[0].SOPInstanceUID
+    assert push(service.dicom_port, *pair) == [0, 0x0111]
+
+
+def test_the_node_waits_while_the_operator_changes_eyes(service, emr, pair, patient_id):
+    def stage_count():
+        return metric(service, "ocuscreen_stage_seconds_count", stage="classify")
+
+    until_idle(service)
+    before = stage_count()
+    push(service.dicom_port, pair[0])
+    wait_for(lambda: stage_count() > before)  # the study went quiet and was looked at
+    push(service.dicom_port, pair[1])
+    until_idle(service)
+    (screening,) = service.screenings(pair[0].StudyInstanceUID)
+    assert (screening["revision"], len(screening["images"])) == (1, 2)
+    assert len(emr.of_patient(patient_id)) == 1
+
+
+def test_an_image_after_the_report_adds_a_revision(service, pacs, emr, pair, patient_id, client):
+    study = pair[0].StudyInstanceUID
+    for image in pair:
+        push(service.dicom_port, image)
+        until_idle(service)
+    (latest,) = service.screenings(study)
+    first = client.get(f"/v1/screenings/{latest['id']}?revision=1").json()
+    assert (first["eyes"]["left"]["status"], first["triage"] == "green") == ("not_received", False)
+    assert (latest["revision"], latest["eyes"]["left"]["status"]) == (2, "assessed")
+    earlier, later = pacs.of_study(study, "SR")
+    (replaced,) = (
+        later.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence
+    )
+    assert replaced.ReferencedSOPInstanceUID == earlier.SOPInstanceUID
+    assert ["replaces the earlier report" in text for text in emr.of_patient(patient_id)] == [
+        False,
+        True,
+    ]
+
+
+def test_two_patients_under_one_study_uid_are_kept_apart(service, pair):
+    pair[1].PatientID = "someone-else"
+    push(service.dicom_port, *pair)
+    until_idle(service)
+    found = service.screenings(pair[0].StudyInstanceUID)
+    assert {s["patient"]["id"]: len(s["images"]) for s in found} == {d.PatientID: 1 for d in pair}
+
+
+def test_a_pdf_is_listed_and_a_broken_image_does_not_stop_the_rest(service, pacs, pair, retina):
+    study = {key: pair[0][key].value for key in ("StudyInstanceUID", "PatientID")}
+    pdf = photograph(retina, SOPClassUID=uid.EncapsulatedPDFStorage, **study)
+    broken = photograph(retina[: len(retina) // 2], ImageLaterality="L", **study)
+    assert push(service.dicom_port, pdf, broken, *pair) == [0] * 4
+    until_idle(service)
+    (screening,) = service.screenings(pair[0].StudyInstanceUID)
+    assert [image["quality"]["problems"] for image in screening["images"]] == [
+        ["unreadable"],
+        [],
+        [],
+    ]
+    assert "Encapsulated PDF" in screening["not_screened"][0]["reason"]
+    assert screening["triage"] != "green"
+    assert len(pacs.of_study(pair[0].StudyInstanceUID, "OT")) == 2
+
+
+@pytest.mark.parametrize(
+    ("sop_class", "reports"), [(uid.RawDataStorage, 0), (uid.SecondaryCaptureImageStorage, 1)]
+)
+def test_an_ungradable_study_is_reported_and_an_empty_one_is_not(
+    service, pacs, emr, patient_id, sop_class, reports
+):
+    dark = saved(retina_image().point(lambda value: value // 16))
+    sent = photograph(dark, SOPClassUID=sop_class, PatientID=patient_id)
+    assert push(service.dicom_port, sent) == [0]
+    until_idle(service)
+    assert (
+        len(pacs.of_study(sent.StudyInstanceUID, "SR"))
+        == len(emr.of_patient(patient_id))
+        == reports
+    )
+    assert not pacs.of_study(sent.StudyInstanceUID, "OT")

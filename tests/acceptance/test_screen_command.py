@@ -1,0 +1,64 @@
+import csv
+import json
+import subprocess
+import sys
+
+from PIL import Image
+
+from tests.outside import ROOT, ocuscreen
+from tests.pictures import file_of, right_eye_jpeg
+
+
+def lines(finished):
+    return [json.loads(line) for line in finished.stdout.splitlines()]
+
+
+def test_a_folder_gives_a_line_for_each_file_and_a_bad_one_stops_nothing(tmp_path, retina):
+    (tmp_path / "sub").mkdir()
+    contents = {"a.jpg": retina, "b.jpg": b"", "sub/a.jpg": right_eye_jpeg(), ".DS_Store": b"x"}
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    finished = ocuscreen(
+        "screen", tmp_path, tmp_path / "gone.jpg", "--json", "--overlays", tmp_path / "out"
+    )
+    left, empty, right, gone = lines(finished)
+    assert finished.returncode == 1
+    assert [s["images"][0]["eye"] for s in (left, right)] == ["left", "right"]
+    assert (empty["name"], empty["error"]["code"]) == (str(tmp_path / "b.jpg"), "unreadable_image")
+    assert "No such file" in gone["error"]["message"]
+    overlays = {s["images"][0]["overlays"]["glaucoma"] for s in (left, right)}
+    assert [Image.open(path).format for path in overlays] == ["PNG", "PNG"]
+
+
+def test_people_get_a_table_and_a_spreadsheet_in_which_names_stay_text(
+    tmp_path, retina, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "=1+1 [red].jpg").write_bytes(retina)
+    finished = ocuscreen("screen", "=1+1 [red].jpg", "--csv", "results.csv")
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert "=1+1 [red].jpg" in finished.stdout
+    assert "Left eye: glaucoma" in finished.stdout
+    (row,) = csv.DictReader((tmp_path / "results.csv").read_text("utf-8-sig").splitlines())
+    assert (row["file"], row["decision"]) == ("'=1+1 [red].jpg", "no_referral")
+
+
+def test_dicom_files_stand_alone_unless_grouped_by_study(tmp_path, pair):
+    for number, dataset in enumerate(pair):
+        (tmp_path / str(number)).write_bytes(file_of(dataset))
+    assert [s["patient"] for s in lines(ocuscreen("screen", tmp_path, "--json"))] == [None, None]
+    (study,) = lines(ocuscreen("screen", tmp_path, "--json", "--by-study"))
+    assert (study["patient"]["id"], len(study["images"])) == (pair[0].PatientID, 2)
+
+
+def test_the_demo_ends_by_itself_with_a_colour_and_an_overlay(tmp_path):
+    command = [sys.executable, "-m", "demo"]
+    environment = {"PYTHONPATH": str(ROOT)}
+    said = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True, timeout=300)
+    assert "Result: YELLOW, no referral" in said
+    assert Image.open(tmp_path / "demo-output/overlay.png").format == "PNG"
+
+
+def test_nothing_but_training_loads_torch():
+    program = "import sys, ocuscreen.server, ocuscreen.cli.validate; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

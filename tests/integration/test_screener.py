@@ -1,0 +1,153 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+
+from demo.camera import photograph
+from ocuscreen.domain.context import Context
+from ocuscreen.domain.errors import InvalidBundle, InvalidRequest, InvalidSettings
+from ocuscreen.imaging.decode import decode
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.runtime import Networks
+from ocuscreen.metrics import Metrics
+from ocuscreen.screening.reader import Reader
+from ocuscreen.screening.screener import File, Screener
+from tests.outside import ROOT
+from tests.pictures import DISC, file_of, retina_image, right_eye_jpeg, saved
+
+RETINA = retina_image()
+
+
+def test_a_healthy_left_eye_is_seen_as_one(look, retina):
+    image = look(retina)
+    assert (image.modality, image.eye, image.eye_source) == ("fundus", "left", "pixels")
+    assert image.quality.gradable
+    assert not image.findings["glaucoma"].positive
+    assert np.mean(image.disc.disc_outline, axis=0) == pytest.approx(DISC, abs=30)
+    assert image.disc.vertical_cdr < 0.6
+    assert look(right_eye_jpeg()).eye == "right"
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "problem"),
+    [
+        (lambda: RETINA.filter(ImageFilter.GaussianBlur(14)), "blur"),
+        (lambda: ImageEnhance.Brightness(RETINA).enhance(0.08), "too_dark"),
+        (lambda: ImageEnhance.Brightness(RETINA).enhance(3), "too_bright"),
+        (lambda: RETINA.crop((480, 300, 1280, 1100)), "disc_out_of_frame"),
+        (lambda: RETINA.crop((DISC[0] + 20, 200, 1250, 1200)), "disc_out_of_frame"),
+        (lambda: RETINA.resize((128, 128)), "too_few_pixels"),
+        (lambda: RETINA.convert("L"), "not_fundus"),
+        (lambda: Image.effect_noise((600, 600), 60), "not_fundus"),
+    ],
+)
+def test_a_poor_photograph_is_a_retake_with_its_reason(screener, spoilt, problem):
+    screening = screener.screen([File.of("x", saved(spoilt()))], Context())
+    (image,) = screening.images
+    assert (screening.decision, screening.triage) == ("retake", "red")
+    assert problem in image.quality.problems
+    assert image.quality.score < 0.5
+    assert not image.findings
+    assert "glaucoma not assessed" in screening.reasons[0]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 4000), (640, 480)])
+@pytest.mark.parametrize("colour", ["black", "white", "#a04020"])
+def test_a_blank_picture_of_any_shape_is_ungradable(look, size, colour):
+    assert not look(saved(Image.new("RGB", size, colour), "PNG")).quality.gradable
+
+
+def test_grade_all_adds_findings_and_changes_no_decision(screener):
+    files = [File.of("x", saved(RETINA.filter(ImageFilter.GaussianBlur(14))))]
+    plain, graded = (screener.screen(files, Context(), grade_all=on) for on in (False, True))
+    assert graded.images[0].findings
+    assert (graded.decision, graded.triage, graded.reasons) == ("retake", "red", plain.reasons)
+
+
+def test_tags_can_veto_a_photograph(look, retina):
+    image = look(file_of(photograph(retina, ImageType=["ORIGINAL", "PRIMARY", "", "FA"])))
+    assert (image.modality, image.findings) == ("other", {})
+
+
+def test_the_caller_outranks_the_tags_and_the_tags_the_pixels(screener, retina):
+    files = [File.of("a", file_of(photograph(retina, ImageLaterality="R")))]
+    tagged, told = (
+        screener.screen(files, c).images[0] for c in (Context(), Context(eyes={"a": "left"}))
+    )
+    assert (tagged.eye, tagged.eye_source, tagged.eye_in_picture) == ("right", "tags", "left")
+    assert (told.eye, told.eye_source) == ("left", "caller")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"PatientID": "B"}, {"PatientID": "A", "IssuerOfPatientID": "Y"}, {"PatientName": "Roe^Al"}],
+)
+def test_two_patients_are_never_merged(screener, retina, other):
+    first = {"PatientID": "A", "IssuerOfPatientID": "X", "PatientName": "Doe^Jo"}
+    files = [File.of("x", file_of(photograph(retina, **tags))) for tags in (first, other)]
+    with pytest.raises(InvalidRequest, match="more than one patient"):
+        screener.screen(files, Context())
+
+
+@settings(max_examples=10)
+@given(
+    side=st.integers(700, 2400),
+    margin=st.sampled_from([(0, 0), (300, 0), (40, 90)]),
+    saving=st.sampled_from([("JPEG", 70), ("JPEG", 98), ("WEBP", 80), ("BMP", 0)]),
+)
+def test_size_margins_and_codec_do_not_change_the_answer(look, retina, side, margin, saving):
+    copy = ImageOps.expand(RETINA.resize((side, side)), margin)
+    clean, changed = look(retina), look(saved(copy, saving[0], quality=saving[1]))
+    assert changed.quality.gradable
+    assert changed.findings["glaucoma"].probability == pytest.approx(
+        clean.findings["glaucoma"].probability, abs=0.05
+    )
+    assert changed.disc.vertical_cdr == pytest.approx(clean.disc.vertical_cdr, abs=0.06)
+
+
+def test_an_image_gives_the_same_result_whatever_shares_its_batch(retina):
+    bundle = read_bundle()
+    read = Reader(Networks(bundle, "cpu"), bundle.description.preprocessing, Metrics())
+    others = [right_eye_jpeg(), saved(RETINA.convert("L")), saved(ImageOps.autocontrast(RETINA))]
+    (alone,) = read([decode(retina)])
+    among = read([decode(data) for data in (*others, retina)])[-1]
+    assert alone.disc.logits.shape == (50,)
+    assert alone.disc.logits.std() > 0
+    np.testing.assert_array_equal(among.disc.logits, alone.disc.logits)
+    np.testing.assert_array_equal(among.disc.heat, alone.disc.heat)
+    assert among.disc.novelty == alone.disc.novelty
+
+
+def test_concurrent_callers_each_get_their_own_answer(look, retina):
+    files = [retina, right_eye_jpeg()]
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(look, files * 6)) == list(map(look, files)) * 6
+
+
+def test_cuda_is_used_or_refused_and_never_a_silent_cpu(look, retina):
+    try:
+        on_gpu = Screener(read_bundle(), "cuda")
+    except InvalidSettings as error:
+        refusal = str(error)
+    else:
+        with on_gpu:
+            found = on_gpu.screen([File.of("photo", retina)], Context()).images[0].findings
+        expected = look(retina).findings["glaucoma"].probability
+        assert found["glaucoma"].probability == pytest.approx(expected, abs=0.02)
+        return
+    assert refusal.startswith("OCUSCREEN_DEVICE is cuda, but")
+    assert Networks(read_bundle(), "auto").device == "cpu"
+
+
+def test_a_damaged_bundle_is_refused_and_an_edited_one_has_another_label(tmp_path):
+    folder = shutil.copytree(ROOT / "models/fundus", tmp_path / "fundus")
+    description = folder / "bundle.json"
+    description.write_text(description.read_text().replace('"threshold": 0.', '"threshold": 0.0'))
+    assert read_bundle(tmp_path).label != read_bundle().label
+    (folder / "disc.onnx").write_bytes(b"x")
+    with pytest.raises(InvalidBundle, match=r"disc\.onnx does not match its checksum"):
+        read_bundle(tmp_path)

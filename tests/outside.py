@@ -1,0 +1,52 @@
+"""Programs and data that some tests need, and that the project does not carry."""
+
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from ocuscreen.evaluation.manifest import read_manifest
+
+ROOT = Path(__file__).parents[1]
+MANIFEST = Path(os.environ.get("TEST_MANIFEST", ROOT.parent / "shared" / "data" / "images.csv"))
+
+
+def _missing(what):
+    (pytest.fail if os.environ.get("NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+def run(program, *arguments, check=True):
+    # pynetdicom installs programs with DCMTK's names into the virtual environment.
+    folders = [f for f in os.get_exec_path() if Path(f) != Path(sys.executable).parent]
+    path = shutil.which(program, path=os.pathsep.join(folders))
+    if not path:
+        _missing(f"the program {program} (Debian's dcmtk and dicom3tools)")
+    command = [path, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=check)
+
+
+def dicom_errors(path):
+    said = run("dciodvfy", path, check=False)
+    assert said.stderr, "dciodvfy always names the kind of object"
+    return [line for line in said.stderr.splitlines() if "Error" in line or "Abort" in line]
+
+
+@cache
+def public_rows():
+    if not MANIFEST.exists():
+        _missing("the labelled public images; set TEST_MANIFEST")
+    return read_manifest(MANIFEST)
+
+
+def ocuscreen(*arguments, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", "ocuscreen", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"COLUMNS": "200"} | environment,
+        timeout=900,
+    )

@@ -1,0 +1,113 @@
+"""The exported graphs against torch, and Grad-CAM against autograd."""
+
+from functools import partial
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from ocuscreen.imaging.geometry import Square, cut
+from ocuscreen.training.backbones import CROP_PX, pretrained
+from ocuscreen.training.classical import DecisionFunction
+from ocuscreen.training.disc import DiscNetwork, Member
+from ocuscreen.training.export import export
+from ocuscreen.training.heads import DeepHead, Dense, FusionHead, StructuralHead
+from ocuscreen.training.outline import OutlineNetwork
+from ocuscreen.training.recipes import DINOV2, MOBILENET_V2
+from ocuscreen.training.whole import SIZE_PX, WholeNetwork
+from tests.pictures import DISC, retina_image
+
+
+def views(size, *regions):
+    return torch.from_numpy(np.stack([cut(np.asarray(retina_image()), r, size) for r in regions]))
+
+
+CROPS = views(CROP_PX, *(Square(DISC[0] + 30 * n, DISC[1], 380 + 20 * n) for n in range(3)))
+STRUCTURE = torch.randn(3, 22, generator=torch.Generator().manual_seed(0))
+
+
+def member(network, make_head):
+    torch.manual_seed(0)
+    backbone = pretrained(network).eval()
+    with torch.no_grad():
+        deep = backbone(CROPS).mean(1).mean(0)
+    reference = {"deep": deep + 0.3 * torch.randn(64, len(deep)), "structure": torch.randn(64, 22)}
+    return Member(backbone, make_head(reference), reference).eval()
+
+
+def run(graph, **inputs):
+    session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+    return session.run(None, {name: values.numpy() for name, values in inputs.items()})
+
+
+def autograd_cam(one):
+    cells = one.backbone(CROPS).detach().requires_grad_()
+    (gradient,) = torch.autograd.grad(one.head(cells.mean(1), STRUCTURE).mean(1).sum(), cells)
+    heat = torch.zeros(len(CROPS), one.backbone.grid**2)
+    heat[:, one.backbone.cells] = (gradient.mean(1, keepdim=True) * cells).sum(2).relu().detach()
+    return heat.unflatten(1, (one.backbone.grid, -1))
+
+
+@pytest.mark.parametrize(
+    ("network", "make_head"),
+    [(DINOV2, FusionHead), (MOBILENET_V2, partial(DeepHead, widths=(256, 128)))],
+)
+def test_onnx_agrees_with_torch_and_its_grad_cam_with_autograd(network, make_head):
+    one = member(network, make_head)
+    inputs = {"crops": CROPS, "structure": STRUCTURE}
+    disc = DiscNetwork([one]).eval()
+    expected = {name: value.detach() for name, value in disc(CROPS, STRUCTURE).items()}
+    logits, novelty, heat = run(export(disc, inputs, list(expected)), **inputs)
+    assert logits.shape == (3, 50)
+    np.testing.assert_allclose(logits, expected["logits"], atol=1e-3)
+    np.testing.assert_allclose(novelty, expected["novelty"], rtol=1e-3)
+    by_autograd = autograd_cam(one)
+    assert by_autograd.max() > 0
+    np.testing.assert_allclose(heat, by_autograd, atol=1e-3 * by_autograd.max())
+
+
+def test_eight_bits_stay_close_to_torch_at_under_a_third_of_the_size():
+    backbone = pretrained(DINOV2).eval()
+    graph = export(backbone, {"crops": CROPS}, ["cells"], quantised=True)
+    (cells,) = run(graph, crops=CROPS)
+    assert np.abs(cells.mean(1) - backbone(CROPS).mean(1).detach().numpy()).mean() < 0.02
+    assert len(graph) < 4 * sum(p.numel() for p in backbone.parameters()) / 3
+
+
+@pytest.mark.parametrize(
+    ("network", "pictures", "outputs"),
+    [
+        (WholeNetwork, views(SIZE_PX, Square(705, 705, 1411), Square(500, 700, 999)), "abcd"),
+        (OutlineNetwork, CROPS, "a"),
+    ],
+)
+def test_the_other_graphs_agree_with_torch(network, pictures, outputs):
+    torch.manual_seed(0)
+    network = network().eval()
+    with torch.no_grad():
+        expected = network(pictures)
+    found = run(export(network, {"x": pictures}, list(outputs)), x=pictures)
+    for ours, theirs in zip(found, expected if len(outputs) > 1 else [expected], strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-3, rtol=2e-3)
+
+
+def test_an_ensemble_has_every_members_passes_and_a_heat_map_is_optional():
+    reference = {"deep": torch.randn(64, 22), "structure": torch.randn(64, 22)}
+    disc = DiscNetwork(
+        [Member(None, StructuralHead(reference), reference) for _ in range(2)]
+    ).eval()
+    inputs = {"crops": CROPS, "structure": STRUCTURE}
+    logits, _ = run(export(disc, inputs, list(disc(CROPS, STRUCTURE))), **inputs)
+    assert logits.shape == (3, 100)
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), SVC(gamma=0.1)])
+def test_a_classical_head_scores_as_scikit_learn_does(model):
+    deep = torch.randn(60, 8, generator=torch.Generator().manual_seed(0))
+    standardise = Dense(deep, widths=[])
+    model.fit(standardise(deep).numpy(), deep[:, 0] > 0)
+    found = DecisionFunction(standardise, model)(deep, deep)[:, 0]
+    np.testing.assert_allclose(found, model.decision_function(standardise(deep).numpy()), atol=1e-4)

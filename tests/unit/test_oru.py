@@ -1,0 +1,101 @@
+import hl7
+import pytest
+from hl7apy.parser import parse_message
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ocuscreen.reports.oru import oru
+from tests.results import image, screening
+
+
+def parsed(result):
+    return hl7.parse(oru(result).decode())
+
+
+def observations(message):
+    return [(str(obx[4]), str(obx[3][0][1]), str(obx[5])) for obx in message.segments("OBX")]
+
+
+def test_the_header_patient_and_order_are_where_an_emr_looks():
+    patient = {
+        "id": "P-1",
+        "issuer": "H",
+        "name": "Muñoz^José^M^Dr^Jr",
+        "birth_date": "1960-02-03",
+        "sex": "M",
+    }
+    result = screening(image("left"), patient=patient, order_number="O-1", accession_number="A-1")
+    message = parsed(result)
+    msh, pid, obr = (message.segment(name) for name in ("MSH", "PID", "OBR"))
+    assert [str(segment[0]) for segment in message[:6]] == [
+        "MSH",
+        "PID",
+        "PV1",
+        "ORC",
+        "OBR",
+        "OBX",
+    ]
+    assert [str(msh[n]) for n in (7, 9, 11, 12, 18)] == [
+        *("20270102100000+0000", "ORU^R01^ORU_R01", "P", "2.5.1", "UNICODE UTF-8")
+    ]
+    assert len(str(msh[10])) == 20
+    assert [str(pid[n]) for n in (3, 5, 7, 8)] == [
+        "P-1^^^H^MR",
+        "Muñoz^José^M^Jr^Dr",
+        "19600203",
+        "M",
+    ]
+    assert [str(obr[n]) for n in (2, 18, 25)] == ["O-1", "A-1", "P"]
+    assert parse_message(oru(result).decode()).validate()
+
+
+def test_each_eye_has_its_own_result_and_says_what_was_not_assessed():
+    said = observations(parsed(screening(image("left", "positive", cdr=0.78))))
+    assert ("1", "Right eye: Eye status", "NOT_RECEIVED^Not received^99OCUSCREEN") in said
+    assert ("2.1", "Left eye: Glaucoma", "52101004^Present^SCT") in said
+    assert ("2.1", "Left eye: Probability", "0.94") in said
+    assert ("2", "Left eye: Cup to disc vertical ratio", "0.78") in said
+    right, left = (value for _, name, value in said if name.endswith("Not assessed"))
+    assert "glaucoma" in right
+    assert "glaucoma" not in left
+    assert "diabetic retinopathy" in left
+
+
+@pytest.mark.parametrize("kind", ["blur", "red"])
+def test_an_eye_that_could_not_be_called_is_never_reported_as_free_of_disease(kind):
+    assert "Absent" not in oru(screening(image("left", kind))).decode()
+
+
+def test_the_worse_of_two_photographs_speaks_for_the_eye():
+    said = observations(
+        parsed(screening(image("left", "red"), image("left", "positive"), image("left")))
+    )
+    assert [value for _, name, value in said if "Glaucoma" in name] == ["52101004^Present^SCT"]
+
+
+@pytest.mark.parametrize(("status", "letter"), [("final", "F"), ("corrected", "C")])
+def test_the_status_is_on_the_order_and_on_every_result(status, letter):
+    message = parsed(screening(image("left"), status=status))
+    statuses = [message.segment("OBR")[25], *(obx[11] for obx in message.segments("OBX"))]
+    assert set(map(str, statuses)) == {letter}
+
+
+def test_a_revision_keeps_its_bytes_and_the_next_has_a_new_message_id_for_the_same_order():
+    first, second = screening(image("left")), screening(image("left"), revision=2)
+    assert oru(first) == oru(first)
+    assert parsed(first)["MSH.10"] != parsed(second)["MSH.10"]
+    assert parsed(first)["OBR.3"] == parsed(second)["OBR.3"]
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(
+        st.sampled_from([*"|~&\\#ñ山E", "\\T\\", "\\.br\\", "\r", "\n", "\x1c", "\x0b"]), max_size=8
+    )
+)
+def test_a_name_stays_text(pieces):
+    family = f"A{''.join(pieces)}Z"
+    message = parsed(screening(image("left"), patient={"id": "P|1^&~", "name": f"{family}^Jo"}))
+    assert message["PID.3.1.1"] == "P|1^&~"
+    assert message["PID.5.1.1"] == "".join(c if c >= " " else " " for c in family)
+    assert message["PID.5.1.2"] == "Jo"

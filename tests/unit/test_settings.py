@@ -1,0 +1,46 @@
+import re
+
+import pytest
+
+from ocuscreen.api.openapi import document
+from ocuscreen.domain.errors import InvalidSettings
+from ocuscreen.settings import Peer, Settings, read_settings
+from tests.outside import ROOT
+
+
+def test_the_defaults_are_the_safe_ones():
+    settings = read_settings()
+    assert (settings.host, settings.release) == ("127.0.0.1", "review")
+    assert (settings.pacs_url, settings.emr_url) == (None, None)
+
+
+def test_a_pacs_is_named_by_title_host_and_port(monkeypatch):
+    monkeypatch.setenv("OCUSCREEN_PACS_URL", "dicom://Main%20PACS@127.0.0.1:104")
+    assert read_settings().pacs_url == Peer("127.0.0.1", 104, "Main PACS")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("PACS_URL", "dicom://127.0.0.1:104"),
+        ("EMR_URL", "http://127.0.0.1:80"),
+        ("EMR_URL", "mllp://127.0.0.1"),
+        ("HTTP_PORT", "eighty"),
+        ("RELEASE", "yes"),
+        ("AE_TITLE", "A TITLE THAT IS TOO LONG"),
+        ("STORAGE_URL", "s3://bucket/prefix"),
+    ],
+)
+def test_a_wrong_setting_is_named(monkeypatch, name, value):
+    monkeypatch.setenv(f"OCUSCREEN_{name}", value)
+    with pytest.raises(InvalidSettings, match=f"^OCUSCREEN_{name}: "):
+        read_settings()
+
+
+def test_the_settings_page_lists_every_setting():
+    listed = re.findall(r"^\| `OCUSCREEN_(\w+)`", (ROOT / "docs/settings.md").read_text(), re.M)
+    assert sorted(name.lower() for name in listed) == sorted(Settings.model_fields)
+
+
+def test_openapi_yaml_is_current():
+    assert (ROOT / "openapi.yaml").read_text() == document(), "run `make openapi`"

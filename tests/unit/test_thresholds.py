@@ -1,0 +1,76 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ocuscreen.evaluation.fitting import allowed_misses, fit_calibration, patients_needed
+from ocuscreen.inference.bundle import Calibration
+from ocuscreen.screening.glaucoma import glaucoma_finding
+from ocuscreen.screening.uncertainty import judge
+
+FITTED = Calibration(red_margin=1, green_margin=3)
+
+
+def disc(logit, cdr=0.4):
+    structure = SimpleNamespace(vertical_cdr=cdr)
+    return SimpleNamespace(logits=np.full(50, logit), novelty=1.0, structure=structure)
+
+
+def population(mean, count, seed):
+    """At means of +-1.5 and unit variance, the true log odds are three times the logit."""
+    return [disc(logit) for logit in np.random.default_rng(seed).normal(mean, 1, count)]
+
+
+@pytest.mark.parametrize(
+    ("logit", "colour", "positive"),
+    [
+        (-3, "green", False),
+        (-1, "yellow", False),
+        (-0.2, "red", False),
+        (0.2, "red", True),
+        (9, "yellow", True),
+    ],
+)
+def test_uncertainty_sets_the_colour_and_a_referral_is_never_green(logit, colour, positive):
+    result = glaucoma_finding(disc(logit), FITTED)
+    assert (result.triage, result.positive) == (colour, positive)
+    assert result.probability == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-4)
+
+
+@pytest.mark.parametrize(("cdr", "colour"), [(0.69, "green"), (0.696, "yellow"), (0.9, "yellow")])
+def test_a_large_cup_is_never_green_and_does_not_refer(cdr, colour):
+    result = glaucoma_finding(disc(-9, cdr), FITTED)
+    assert (result.triage, result.positive) == (colour, False)
+
+
+@given(st.floats(-5, -0.5))
+def test_disagreeing_passes_and_an_unfamiliar_image_raise_uncertainty(logit):
+    steady = np.full(50, logit)
+    usual = judge(steady, 1, FITTED).uncertainty
+    assert judge(steady + np.tile([-1, 1], 25), 1, FITTED).uncertainty > usual
+    assert judge(steady, 2, FITTED).uncertainty > usual
+
+
+def test_the_sample_sizes_match_the_binomial_tables():
+    # Acceptance sampling at 90% confidence: 5% takes 45, 77 and 105 for 0, 1 and 2 failures.
+    assert [allowed_misses(n, 0.05) for n in (44, 45, 76, 77, 105)] == [None, 0, 0, 1, 2]
+    assert patients_needed() == 76
+
+
+def test_fitted_thresholds_hold_on_new_patients():
+    fitted = fit_calibration(population(1.5, 1500, 1), population(-1.5, 1500, 2), 1500)
+    assert fitted.temperature == pytest.approx(1 / 3, rel=0.1)
+    diseased, healthy = (
+        [glaucoma_finding(each, fitted) for each in population(mean, 4000, 3)]
+        for mean in (1.5, -1.5)
+    )
+    assert np.mean([result.triage == "green" for result in diseased]) <= 0.03
+    assert np.mean([result.triage == "green" for result in healthy]) > 0.5
+    assert np.mean([result.positive for result in healthy]) == pytest.approx(0.1, abs=0.025)
+
+
+def test_too_few_diseased_patients_give_no_green_however_many_images_they_have():
+    fitted = fit_calibration(population(1.5, 300, 1), population(-1.5, 300, 2), 30)
+    assert glaucoma_finding(disc(-50), fitted).triage == "yellow"
