@@ -35,12 +35,18 @@ class OutlineNetwork(Learner):
         return 0.5 if "encoder" in parameter_name else 1.0
 
     def forward(self, crops: Tensor) -> Tensor:
-        """Logit maps of the disc and the cup, at a quarter of the crop's size."""
+        """Logit maps of the disc and the cup at a quarter of the crop's size.
+
+        They are the mean over the crop and its mirror image, which steadies the cup.
+        """
+        return (self._once(crops) + self._once(crops.flip(2)).flip(3)) / 2
+
+    def _once(self, crops: Tensor) -> Tensor:
         logits: Tensor = 3 * self.regions(self.pyramid(self.standardise(crops))[0])
         return logits
 
     def loss(self, batch: Batch) -> Tensor:
-        logits = functional.interpolate(self(batch["crop"]), CROP_PX, mode="bilinear")
+        logits = functional.interpolate(self._once(batch["crop"]), CROP_PX, mode="bilinear")
         inside, drawn = logits.sigmoid(), batch["mask"].permute(0, 3, 1, 2) / 255
         by_pixel = functional.binary_cross_entropy_with_logits(logits, drawn, reduction="none")
         dice = 2 * (inside * drawn).sum((2, 3)) / (inside + drawn).sum((2, 3)).clamp(min=1)

@@ -10,7 +10,7 @@ from ocuscreen.training.loop import Batch, Schedule
 
 DINOV2 = "vit_small_patch14_dinov2.lvd142m"
 MOBILENET_V2 = "mobilenetv2_100.ra_in1k"
-SHORT_CNN = Schedule(steps=200, learning_rate=6e-4)
+SHORT_CNN = Schedule(steps=150, learning_rate=4e-4)
 SHORT_HEAD = Schedule(steps=300, learning_rate=1e-3, batch_size=64, weight_decay=1.0)
 
 
@@ -24,7 +24,7 @@ class Recipe:
     members: int = 1
     whole: Schedule = Schedule(steps=1200, learning_rate=2e-3)
     outline: Schedule = Schedule(steps=2000, learning_rate=2e-3)
-    backbone: Schedule | None = Schedule(steps=1800, learning_rate=1e-4)
+    backbone: Schedule | None = Schedule(steps=1400, learning_rate=4e-5)
     """None leaves the pretrained weights as they are."""
     head: Schedule = replace(SHORT_HEAD, steps=600)
 

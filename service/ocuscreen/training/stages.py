@@ -70,7 +70,7 @@ class Stages:
         backbone = pretrained(name).to(device()).eval() if name else None
         if backbone and schedule:
             training, validation = self._crops(regions)
-            tuner = FineTuner(backbone)
+            tuner = FineTuner(backbone, schedule)
             record = fit(tuner, training.augmented, validation.plain, schedule, checkpoint, seed)
             self.records.append(record)
         return backbone, checkpoint
