@@ -46,15 +46,20 @@ class Emr(socketserver.ThreadingTCPServer):
         super().__init__((LOOPBACK, port), _Mllp)
         self.received: list[str] = []
         self.answer = "AA|{control_id}"
+        self.unknown_patients: set[str] = set()
         self.url = f"mllp://{LOOPBACK}:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def of_patient(self, patient_id: str) -> list[str]:
-        return [message for message in self.received if f"\rPID|1||{patient_id}^" in message]
+        return [message for message in self.received if _is_of(message, patient_id)]
 
     def __exit__(self, *exception: object) -> None:
         self.shutdown()
         self.server_close()
+
+
+def _is_of(message: str, patient_id: str) -> bool:
+    return f"\rPID|1||{patient_id}^" in message
 
 
 class _Mllp(socketserver.BaseRequestHandler):
@@ -67,6 +72,8 @@ class _Mllp(socketserver.BaseRequestHandler):
                 return
             frame += piece
         message = frame[1:-2].decode()
-        answer = self.server.answer.format(control_id=message.split("|")[9])
+        is_known = not any(_is_of(message, patient) for patient in self.server.unknown_patients)
+        answer = self.server.answer if is_known else "AR|{control_id}"
+        answer = answer.format(control_id=message.split("|")[9])
         self.server.received.append(message)
         self.request.sendall(f"\x0bMSH|^~\\&|EMR||||||ACK|1|P|2.5.1\rMSA|{answer}\r\x1c\r".encode())

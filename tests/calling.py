@@ -1,6 +1,14 @@
+"""Calling the real process, and waiting for it."""
+
+import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from demo.service import wait_for
+
+
+def client_of(service):
+    headers = {"Authorization": f"Bearer {service.key}"}
+    return httpx.Client(base_url=service.url, headers=headers, timeout=90, trust_env=False)
 
 
 def metric(service, name, **labels):

@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("name", sa.String, nullable=False),
         sa.Column("why_not_screened", sa.String),
         sa.Column("sop_instance_uid", sa.String),
+        sa.Column("patient", sa.Text),
         sa.PrimaryKeyConstraint("screening_id", "position", name="pk_files"),
         sa.ForeignKeyConstraint(["screening_id"], ["screenings.id"], "fk_files_screenings"),
         sa.UniqueConstraint(

@@ -2,13 +2,13 @@
 
 import uuid
 
-import httpx
 import pytest
 from pydicom import uid
 
 from demo.camera import photograph
 from demo.peers import Emr, Pacs
 from demo.service import Service
+from tests.calling import client_of
 from tests.pictures import right_eye_jpeg
 
 
@@ -38,8 +38,7 @@ def service(tmp_path_factory, pacs, emr):
 
 @pytest.fixture
 def client(service):
-    headers = {"Authorization": f"Bearer {service.key}"}
-    with httpx.Client(base_url=service.url, headers=headers, timeout=90, trust_env=False) as client:
+    with client_of(service) as client:
         yield client
 
 

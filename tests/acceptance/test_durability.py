@@ -5,12 +5,11 @@ import re
 import shutil
 import stat
 
-import httpx
-
 from demo.camera import push
 from demo.peers import LOOPBACK, Emr, Pacs
 from demo.service import Service, free_port, wait_for
-from tests.acceptance.waiting import metric, until_idle
+from ocuscreen.workflows.delivery import CONNECTIONS_PER_DESTINATION
+from tests.calling import client_of, metric, until_idle
 from tests.outside import ocuscreen
 
 
@@ -58,6 +57,23 @@ def test_a_refused_report_is_recorded_and_not_repeated(tmp_path, pair):
         assert metric(service, "ocuscreen_deliveries_total", outcome="refused") == 1
 
 
+def test_declined_reports_hold_back_no_other_patients(tmp_path, retina):
+    def post(patient_id):
+        context = json.dumps({"patient": {"id": patient_id}})
+        client.post("/v1/screen", files={"images": retina}, data={"context": context})
+
+    with Emr() as emr, Service(tmp_path, emr_url=emr.url) as service, client_of(service) as client:
+        emr.unknown_patients = {"unknown"}
+        for _ in range(2 * CONNECTIONS_PER_DESTINATION):
+            post("unknown")
+        post("known")
+        wait_for(lambda: emr.of_patient("known"))
+        assert metric(service, "ocuscreen_queue_depth", queue="emr") >= 8
+        emr.unknown_patients = set()
+        until_idle(service)
+        assert metric(service, "ocuscreen_deliveries_total", outcome="delivered") == 9
+
+
 def test_shadow_stores_and_sends_nothing(tmp_path, pacs, emr, pair):
     peers = {"pacs_url": pacs.url, "emr_url": emr.url}
     with Service(tmp_path, release="shadow", study_quiet_seconds=0.5, **peers) as service:
@@ -67,16 +83,10 @@ def test_shadow_stores_and_sends_nothing(tmp_path, pacs, emr, pair):
 
 
 def test_a_broken_image_folder_is_never_a_success(tmp_path, pair, retina):
-    with Service(tmp_path) as service:
+    with Service(tmp_path) as service, client_of(service) as client:
         shutil.rmtree(tmp_path / "data/images")
         assert push(service.dicom_port, pair[0]) == [0xA700]
-        answer = httpx.post(
-            f"{service.url}/v1/screen",
-            files={"images": retina},
-            headers={"Authorization": f"Bearer {service.key}"},
-            trust_env=False,
-            timeout=90,
-        )
+        answer = client.post("/v1/screen", files={"images": retina})
         assert (answer.status_code, answer.headers["Retry-After"]) == (503, "10")
         assert json.loads(service.fetch("/v1/screenings"))["items"] == []
 

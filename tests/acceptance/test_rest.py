@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from pydicom import dcmread
 
-from tests.acceptance.waiting import metric, until_idle
+from tests.calling import metric, until_idle
 from tests.pictures import file_of, retina_image, right_eye_jpeg, saved
 
 
@@ -119,6 +119,7 @@ def test_a_bad_file_is_named_with_its_cause_and_the_service_carries_on(
         ({"clinical": {"left": {"iop_mmhg": 300}}}, ["iop_mmhg", "300"]),
         ({"patient": {"id": "a\rb"}}, ["context.patient.id"]),
         ({"captured_at": "0001-01-01T00:00:00"}, ["context.captured_at"]),
+        ({"captured_at": "202701021015"}, ["context.captured_at", "ISO 8601"]),
     ],
 )
 def test_a_wrong_context_is_named(client, retina, context, words):

@@ -9,7 +9,7 @@ from pydicom import dcmread, uid
 
 from demo.camera import photograph, push
 from demo.service import wait_for
-from tests.acceptance.waiting import metric, until_idle
+from tests.calling import metric, until_idle
 from tests.outside import dicom_errors, public_rows, run
 from tests.pictures import file_of, retina_image, saved
 
@@ -80,9 +80,11 @@ def test_a_resend_and_our_own_reports_coming_back_change_nothing(
     assert (len(pacs.of_study(study, "SR")), len(emr.of_patient(patient_id))) == (1, 1)
 
 
-def test_other_pixels_under_a_stored_uid_are_refused(service, pair):
-    pair[1].SOPInstanceUID = pair[0].SOPInstanceUID
-    assert push(service.dicom_port, *pair) == [0, 0x0111]
+@pytest.mark.parametrize("changed", ["PixelData", "ImageLaterality"])
+def test_other_pixels_or_another_eye_under_a_stored_uid_are_refused(service, pair, changed):
+    assert push(service.dicom_port, *pair) == [0, 0]
+    pair[0][changed] = pair[1][changed]
+    assert push(service.dicom_port, pair[0]) == [0x0111]
 
 
 def test_the_node_waits_while_the_operator_changes_eyes(service, emr, pair, patient_id):
@@ -120,19 +122,34 @@ def test_an_image_after_the_report_adds_a_revision(service, pacs, emr, pair, pat
     ]
 
 
-def test_two_patients_under_one_study_uid_are_kept_apart(service, pair):
-    pair[1].PatientID = "someone-else"
-    push(service.dicom_port, *pair)
+def test_patients_under_one_study_uid_are_kept_apart(service, pair, retina, patient_id):
+    study = pair[0].StudyInstanceUID
+    pair[1].IssuerOfPatientID = "only on one image"
+    others = [
+        photograph(retina, StudyInstanceUID=study, PatientID=number, PatientName=name)
+        for number, name in (("another id", "Doe^Jo"), (patient_id, "Roe^Al"))
+    ]
+    push(service.dicom_port, *pair, *others)
     until_idle(service)
-    found = service.screenings(pair[0].StudyInstanceUID)
-    assert {s["patient"]["id"]: len(s["images"]) for s in found} == {d.PatientID: 1 for d in pair}
+    found = {
+        (s["patient"]["id"], s["patient"]["name"]): len(s["images"])
+        for s in service.screenings(study)
+    }
+    assert found == {
+        (patient_id, "Doe^Jo"): 2,
+        ("another id", "Doe^Jo"): 1,
+        (patient_id, "Roe^Al"): 1,
+    }
 
 
-def test_a_pdf_is_listed_and_a_broken_image_does_not_stop_the_rest(service, pacs, pair, retina):
+def test_companions_are_listed_and_a_broken_image_does_not_stop_the_rest(
+    service, pacs, pair, retina
+):
     study = {key: pair[0][key].value for key in ("StudyInstanceUID", "PatientID")}
     pdf = photograph(retina, SOPClassUID=uid.EncapsulatedPDFStorage, **study)
     broken = photograph(retina[: len(retina) // 2], ImageLaterality="L", **study)
-    assert push(service.dicom_port, pdf, broken, *pair) == [0] * 4
+    infrared = photograph(retina, ImageType=["ORIGINAL", "PRIMARY", "", "INFRARED"], **study)
+    assert push(service.dicom_port, pdf, infrared, broken, *pair) == [0] * 5
     until_idle(service)
     (screening,) = service.screenings(pair[0].StudyInstanceUID)
     assert [image["quality"]["problems"] for image in screening["images"]] == [
@@ -141,12 +158,14 @@ def test_a_pdf_is_listed_and_a_broken_image_does_not_stop_the_rest(service, pacs
         [],
     ]
     assert "Encapsulated PDF" in screening["not_screened"][0]["reason"]
+    assert "infrared" in screening["not_screened"][1]["reason"]
     assert screening["triage"] != "green"
     assert len(pacs.of_study(pair[0].StudyInstanceUID, "OT")) == 2
 
 
 @pytest.mark.parametrize(
-    ("sop_class", "reports"), [(uid.RawDataStorage, 0), (uid.SecondaryCaptureImageStorage, 1)]
+    ("sop_class", "reports"),
+    [("1.2.826.0.1.3680043.8.498.1", 0), (uid.SecondaryCaptureImageStorage, 1)],
 )
 def test_an_ungradable_study_is_reported_and_an_empty_one_is_not(
     service, pacs, emr, patient_id, sop_class, reports

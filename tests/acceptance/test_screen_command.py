@@ -47,8 +47,12 @@ def test_dicom_files_stand_alone_unless_grouped_by_study(tmp_path, pair):
     for number, dataset in enumerate(pair):
         (tmp_path / str(number)).write_bytes(file_of(dataset))
     assert [s["patient"] for s in lines(ocuscreen("screen", tmp_path, "--json"))] == [None, None]
-    (study,) = lines(ocuscreen("screen", tmp_path, "--json", "--by-study"))
-    assert (study["patient"]["id"], len(study["images"])) == (pair[0].PatientID, 2)
+    del pair[0].PixelData
+    (tmp_path / "2").write_bytes(file_of(pair[0]))
+    finished = ocuscreen("screen", tmp_path, "--json", "--by-study")
+    (study,) = lines(finished)
+    assert (study["patient"]["id"], finished.returncode) == (pair[0].PatientID, 1)
+    assert [image["quality"]["problems"] for image in study["images"]] == [[], [], ["unreadable"]]
 
 
 def test_the_demo_ends_by_itself_with_a_colour_and_an_overlay(tmp_path):

@@ -38,6 +38,18 @@ def test_a_phones_rotation_is_undone(kind):
     assert_is_the_picture(saved(SMALL.transpose(Image.Transpose.ROTATE_90), kind, exif=exif))
 
 
+def test_a_second_page_is_refused_and_a_preview_is_not():
+    assert_is_the_picture(saved(SMALL, "TIFF", save_all=True, append_images=[SMALL.reduce(4)]))
+    with pytest.raises(UnreadableImage, match="several pictures"):
+        decode(saved(SMALL, "TIFF", save_all=True, append_images=[SMALL]))
+
+
+def test_the_capture_time_keeps_the_devices_offset():
+    tags = {"StudyDate": "20270102", "StudyTime": "1000", "TimezoneOffsetFromUTC": "+0900"}
+    header = peek(file_of(photograph(saved(SMALL), **tags)))
+    assert header.captured_at.isoformat() == "2027-01-02T10:00:00+09:00"
+
+
 def test_colour_under_transparency_stays_hidden():
     assert decode(saved(Image.new("RGBA", (9, 9), (255, 0, 0, 0)), "PNG")).pixels.max() == 0
 

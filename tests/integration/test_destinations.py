@@ -3,10 +3,11 @@ import threading
 
 import pytest
 
+from demo.camera import photograph
 from demo.peers import LOOPBACK, Emr, Pacs
 from demo.service import free_port
 from ocuscreen.destinations import emr, pacs
-from ocuscreen.domain.errors import DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.settings import Peer
 from tests.results import image, screening
@@ -17,7 +18,7 @@ MESSAGE = b"MSH|^~\\&|||||||ORU^R01|42|P|2.5.1\r"
 def outcome(send):
     try:
         send()
-    except (DeliveryFailed, DeliveryRefused) as error:
+    except (DeliveryDeclined, DeliveryFailed, DeliveryRefused) as error:
         return type(error)
 
 
@@ -26,16 +27,23 @@ def outcome(send):
     [
         ("AA|42", None),
         ("CA|42|stored", None),
-        ("AA|421", DeliveryFailed),
-        ("AR|42", DeliveryFailed),
+        ("AA|421", DeliveryDeclined),
+        ("AR|42", DeliveryDeclined),
         ("AE|42", DeliveryRefused),
-        ("", DeliveryFailed),
+        ("", DeliveryDeclined),
     ],
 )
 def test_only_an_acceptance_of_this_message_counts(answer, expected):
     with Emr() as server:
         server.answer = answer
         assert outcome(lambda: emr.send(Peer(*server.server_address), MESSAGE, "42")) is expected
+
+
+def test_a_pacs_that_takes_no_overlays_gets_the_report_once(retina):
+    report, port = structured_report(screening(image("left")), None), free_port()
+    with Pacs(port) as server, pytest.raises(DeliveryRefused, match="took the report"):
+        pacs.store(Peer(LOOPBACK, port, "PACS"), "US", [report, photograph(retina)])
+    assert [dataset.Modality for dataset in server.received] == ["SR"]
 
 
 def test_an_acknowledgement_may_arrive_in_pieces():
@@ -57,7 +65,7 @@ def test_an_acknowledgement_may_arrive_in_pieces():
     [
         (0, None),
         (0xB000, None),
-        (0xA700, DeliveryFailed),
+        (0xA700, DeliveryDeclined),
         (0xA900, DeliveryRefused),
         (0xC001, DeliveryRefused),
     ],

@@ -30,6 +30,7 @@ HEADERS = {
         "PatientID": "1",
         "IssuerOfPatientID": "H",
     },
+    "impossible": {"PatientBirthDate": "00010101", "StudyDate": "20271399", "StudyTime": "256199"},
     "malformed": {
         "PatientID": "1",
         "PatientSex": "Male",
@@ -65,13 +66,26 @@ def test_the_sr_and_overlay_are_valid_and_in_the_sources_study(screener, retina,
     assert made.SourceImageSequence[0].ReferencedSOPInstanceUID == source.SOPInstanceUID
 
 
-@pytest.mark.parametrize(("status", "flag"), [("preliminary", "PRELIMINARY"), ("final", "FINAL")])
-def test_the_sr_gives_each_eye_its_own_finding_and_its_status(tmp_path, status, flag):
+@pytest.mark.parametrize(
+    ("right", "status", "flag"),
+    [
+        ("green", "preliminary", "PRELIMINARY"),
+        ("green", "final", "FINAL"),
+        ("positive", "corrected", "PRELIMINARY"),
+    ],
+)
+def test_only_a_released_green_is_a_final_sr(right, status, flag):
+    screening = results.screening(
+        results.image("right", right), results.image("left"), status=status
+    )
+    assert structured_report(screening, None).PreliminaryFlag == flag
+
+
+def test_the_sr_gives_each_eye_its_own_finding(tmp_path):
     images = results.image("right", "positive"), results.image("left")
     path = tmp_path / "sr.dcm"
-    path.write_bytes(file_of(structured_report(results.screening(*images, status=status), None)))
+    path.write_bytes(file_of(structured_report(results.screening(*images), None)))
     report = sr.srread(path)
-    assert report.PreliminaryFlag == flag
     assert report.ContentTemplateSequence[0].TemplateIdentifier == "1500"
     calls = {
         group.finding_sites[0].laterality.meaning: evaluation.value

@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -83,14 +84,28 @@ def test_the_caller_outranks_the_tags_and_the_tags_the_pixels(screener, retina):
 
 
 @pytest.mark.parametrize(
-    "other",
-    [{"PatientID": "B"}, {"PatientID": "A", "IssuerOfPatientID": "Y"}, {"PatientName": "Roe^Al"}],
+    ("other", "refusal"),
+    [
+        ({"PatientID": "B"}, "patient id"),
+        ({"IssuerOfPatientID": "Y"}, "patient issuer"),
+        ({"PatientBirthDate": "19900101"}, "patient birth_date"),
+        ({"PatientName": "Roe^Al"}, "patient name"),
+        ({"PatientID": "", "PatientName": "Muñoz^Ana"}, "patient name"),
+        ({"StudyDate": "20190101"}, "different days"),
+        ({"PatientName": "MUNOZ^J", "IssuerOfPatientID": "", "PatientBirthDate": ""}, None),
+    ],
 )
-def test_two_patients_are_never_merged(screener, retina, other):
-    first = {"PatientID": "A", "IssuerOfPatientID": "X", "PatientName": "Doe^Jo"}
-    files = [File.of("x", file_of(photograph(retina, **tags))) for tags in (first, other)]
-    with pytest.raises(InvalidRequest, match="more than one patient"):
-        screener.screen(files, Context())
+def test_two_patients_or_visits_are_never_merged(screener, retina, other, refusal):
+    first = {
+        "PatientID": "A",
+        "IssuerOfPatientID": "X",
+        "PatientName": "Muñoz^José",
+        "PatientBirthDate": "19500101",
+        "StudyDate": "20270102",
+    }
+    files = [File.of("x", file_of(photograph(retina, **tags))) for tags in (first, first | other)]
+    with pytest.raises(InvalidRequest, match=refusal) if refusal else nullcontext():
+        assert screener.screen(files, Context()).patient.name == "Muñoz^José"
 
 
 @settings(max_examples=10)

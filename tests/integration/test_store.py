@@ -4,6 +4,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
 from ocuscreen.access.keys import load_keys
+from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidSettings
 from ocuscreen.store import results, studies
 from ocuscreen.store.database import open_database
@@ -49,9 +50,9 @@ def test_a_revision_is_added_and_never_replaced(engine):
 def test_a_study_is_reported_once_and_only_with_all_its_files(engine):
     with engine.begin() as connection:
         for name in "ab":
-            study, count = studies.open_study(connection, ("1.2.3", "P-1"))
+            study, count = studies.open_study(connection, "1.2.3", Patient(id="P-1"))
             assert studies.add_file(
-                connection, study, count, studies.StoredFile(name, name, None, name)
+                connection, study, count, studies.StoredFile(name, name, None, name, "{}")
             )
         assert [studies.settle(connection, study, count) for count in (1, 2, 2)] == [
             False,

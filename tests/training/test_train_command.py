@@ -2,12 +2,12 @@
 
 import json
 
-import httpx
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance
 
 from demo.service import Service
 from ocuscreen.inference.bundle import read_bundle
+from tests.calling import client_of
 from tests.outside import ocuscreen
 from tests.pictures import DISC, retina_image
 
@@ -59,12 +59,6 @@ def test_a_recipe_trains_exports_and_serves(tmp_path, retina):
     (report,) = json.loads((tmp_path / "report.json").read_text())["bundles"]
     assert report["findings"]["glaucoma"]["pooled"]["auc"]["value"] > 0.9
 
-    with Service(tmp_path, models_dir=out) as service:
-        answer = httpx.post(
-            f"{service.url}/v1/screen",
-            files={"images": retina},
-            headers={"Authorization": f"Bearer {service.key}"},
-            trust_env=False,
-            timeout=90,
-        )
+    with Service(tmp_path, models_dir=out) as service, client_of(service) as client:
+        answer = client.post("/v1/screen", files={"images": retina})
     assert answer.json()["models"] == {"fundus": bundle.label}

@@ -43,6 +43,10 @@ def test_a_manifest_reads_the_same_however_a_spreadsheet_saved_it(read, text):
         ("path,glaucoma\n,1", "row 2: path is blank"),
         ("path,glaucoma\neyes/a.jpg,0,7", "row 2 has more cells"),
         ("path,glaucoma,Glaucoma\neyes/a.jpg,0,1", "'glaucoma' appears twice"),
+        (
+            "path,glaucoma,Patient ID,split\neyes/a.jpg,1,P,train\neyes/b.jpg,1,P,",
+            r"patient 'P' is in train \(row 2\) and no split \(row 3\)",
+        ),
         ("file,glaucoma\neyes/a.jpg,1", "no column named 'path'"),
         ("path,glacoma\neyes/a.jpg,1", "add a 'glaucoma' column"),
         (

@@ -61,7 +61,7 @@ def test_each_eye_has_its_own_result_and_says_what_was_not_assessed():
     assert "diabetic retinopathy" in left
 
 
-@pytest.mark.parametrize("kind", ["blur", "red"])
+@pytest.mark.parametrize("kind", ["blur", "red", "yellow"])
 def test_an_eye_that_could_not_be_called_is_never_reported_as_free_of_disease(kind):
     assert "Absent" not in oru(screening(image("left", kind))).decode()
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.screening.release import released
-from ocuscreen.screening.triage import triage
+from ocuscreen.screening.triage import side_by_side, triage
 from tests.results import FINDINGS, UNGRADABLE, image, screening
 
 NAMED = Context(patient={"id": "P-1"})
@@ -72,6 +72,11 @@ def test_ratios_two_tenths_apart_go_to_a_clinician_without_referring(left, colou
     verdict = triage([image("right", cdr=0.3), image("left", cdr=left)], NAMED)
     assert (verdict.decision, verdict.triage) == ("no_referral", colour)
     assert any("differ between the eyes" in r for r in verdict.reasons) == (colour == "yellow")
+
+
+def test_the_eye_with_much_the_larger_cup_is_itself_not_green():
+    images = side_by_side([image("right", cdr=0.3), image("left", cdr=0.5), image(None)])
+    assert [i.findings["glaucoma"].triage for i in images] == ["green", "yellow", "green"]
 
 
 def test_a_large_cup_is_given_as_a_reason():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
@@ -48,5 +49,6 @@ def create_app(
     app = routes()
     app.state.intake, app.state.archive = intake, archive
     app.state.metrics, app.state.readiness = metrics, readiness
+    app.state.screening_threads = CapacityLimiter(4 * intake.capacity)
     app.add_middleware(Guard, keys=keys)
     return app

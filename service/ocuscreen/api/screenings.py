@@ -1,11 +1,9 @@
-"""The routes that screen images and give results back.
-
-They are plain functions, so FastAPI runs them in threads and none blocks the event loop.
-"""
+"""The routes that screen images and give results back. All their work is done in threads."""
 
 from codecs import BOM_UTF8
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, File, Form, Query, Request, UploadFile
 from pydantic import BaseModel, BeforeValidator, ValidationError
 from starlette.datastructures import UploadFile as UploadedPart
@@ -28,11 +26,6 @@ router = APIRouter(tags=["screenings"])
 async def _archive(request: Request) -> Archive:
     archive: Archive = request.app.state.archive
     return archive
-
-
-async def _intake(request: Request) -> Intake:
-    intake: Intake = request.app.state.intake
-    return intake
 
 
 TheArchive = Annotated[Archive, Depends(_archive)]
@@ -66,8 +59,8 @@ def _linked(screening: Screening) -> Screening:
 
 
 @router.post("/screen", responses=documented(413, 503))
-def screen(
-    intake: Annotated[Intake, Depends(_intake)],
+async def screen(
+    request: Request,
     images: Annotated[list[UploadFile], File(description="One patient's files")],
     context: Annotated[
         UploadFile | str | None, Form(description="JSON: the patient, the order and the eyes")
@@ -76,18 +69,24 @@ def screen(
     """Screens one patient's photographs. The result is stored before it is returned."""
     if len(images) > MAX_IMAGES:
         raise TooLarge(f"the request has {len(images)} images; the limit is {MAX_IMAGES}")
-    json = (
-        context.file.read().removeprefix(BOM_UTF8) if isinstance(context, UploadedPart) else context
-    )
+    json: str | bytes | None = context if isinstance(context, str) else None
+    if isinstance(context, UploadedPart):
+        json = (await context.read()).removeprefix(BOM_UTF8)
     try:
         told = Context.model_validate_json(json or "{}")
     except ValidationError as error:
         raise InvalidRequest(describe(error.errors(), within="context")) from error
-    files = [
-        screener.File.of(image.filename or f"image {number}", image.file.read())
-        for number, image in enumerate(images, 1)
-    ]
-    return _linked(intake.screen(files, told))
+    intake: Intake = request.app.state.intake
+
+    def read_and_screen() -> Screening:
+        files = [
+            screener.File.of(image.filename or f"image {number}", image.file.read())
+            for number, image in enumerate(images, 1)
+        ]
+        return _linked(intake.screen(files, told))
+
+    # Its own threads: a crowd of uploads waits on disk, and probes and reads still get theirs.
+    return await to_thread.run_sync(read_and_screen, limiter=request.app.state.screening_threads)
 
 
 @router.get("/screenings")

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from ocuscreen.cli.tables import Failure, Outcome, print_table, rows_of, write_csv
-from ocuscreen.domain.context import Context
+from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import NotFound, OcuscreenError, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
@@ -19,6 +19,7 @@ from ocuscreen.imaging.decode import MAX_FILE_BYTES, decode
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.progress import tracked
 from ocuscreen.reports.overlay import draw_overlay
+from ocuscreen.screening.identity import conflict
 from ocuscreen.screening.screener import File, Screener
 from ocuscreen.settings import read_settings
 
@@ -47,7 +48,7 @@ def screen_paths(paths: Sequence[Path], options: Options) -> bool:
     if options.csv:
         options.csv.touch()
     groups = _studies(found) if options.by_study else [[path] for path in found]
-    rows, all_screened = [], True
+    rows = []
     with Screener(read_bundle(settings.models_dir), settings.device) as screener:
         pool = ThreadPoolExecutor(screener.capacity)
         try:
@@ -55,7 +56,6 @@ def screen_paths(paths: Sequence[Path], options: Options) -> bool:
                 partial(_screen, screener, options), groups, range(1, len(groups) + 1)
             )
             for outcome in tracked(outcomes, "screening", total=len(groups)):
-                all_screened &= not isinstance(outcome, Failure)
                 rows += rows_of(outcome)
                 if options.json:
                     print(_json(outcome), flush=True)
@@ -65,7 +65,7 @@ def screen_paths(paths: Sequence[Path], options: Options) -> bool:
         write_csv(rows, options.csv)
     if not options.json:
         print_table(rows)
-    return all_screened
+    return not any(row.error for row in rows)
 
 
 def _files(path: Path) -> Iterator[Path]:
@@ -95,14 +95,19 @@ def _name(path: Path) -> str:
 
 def _studies(paths: Sequence[Path]) -> list[list[Path]]:
     """DICOM files by study and patient. Any other file stands alone."""
-    groups: dict[object, list[Path]] = defaultdict(list)
-    for number, path in enumerate(paths):
-        key: object = number
+    groups: list[list[Path]] = []
+    people: dict[object, list[tuple[Patient, list[Path]]]] = defaultdict(list)
+    for path in paths:
+        group: list[Path] = []
         with suppress(OcuscreenError):  # it is reported when the file is screened
             if header := _read(path).header:
-                key = header.study_key
-        groups[key].append(path)
-    return list(groups.values())
+                known = people[header.source.study_uid, header.patient.id]
+                group = next((g for p, g in known if not conflict(p, header.patient)), group)
+                known.append((header.patient, group))
+        if not group:
+            groups.append(group)
+        group.append(path)
+    return groups
 
 
 def _screen(screener: Screener, options: Options, paths: Sequence[Path], number: int) -> Outcome:
@@ -112,6 +117,7 @@ def _screen(screener: Screener, options: Options, paths: Sequence[Path], number:
             files,
             Context() if options.by_study else None,
             grade_all=options.grade_all,
+            keep_unreadable=len(files) > 1,
         )
     except OcuscreenError as error:
         return Failure(_name(paths[0]), error.code, str(error))

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import DISCLAIMER, Screening
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -62,6 +63,9 @@ def rows_of(outcome: Outcome) -> list[Line]:
                 glaucoma_uncertainty=glaucoma.uncertainty if glaucoma else None,
                 vertical_cdr=image.disc.vertical_cdr if image.disc else None,
                 reasons=". ".join(outcome.reasons),
+                error=Problem.UNREADABLE.advice
+                if Problem.UNREADABLE in image.quality.problems
+                else "",
             )
         )
     return lines

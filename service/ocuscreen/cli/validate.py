@@ -46,9 +46,9 @@ def calibrate_manifest(manifest: Path, out: Path, models: Path | None) -> None:
     before = read_bundle(settings.models_dir)
     fitting, checking = fitting_and_checking(_photographs(manifest))
     after = calibrated(before, score(fitting, before, settings.device), at_site=True)
-    folder = after.write(out, model_card(after))
     console.print(f"{describe_fit(after)}\n\nBefore and after, on patients that were not fitted:")
     checked = score(checking, before, settings.device)
+    folder = after.write(out, model_card(after))
     _report(manifest, [(bundle, cases_of(checked, bundle)) for bundle in (before, after)], out)
     console.print(f"Wrote the bundle to {folder}. To serve it, set OCUSCREEN_MODELS_DIR={out}")
 

@@ -3,7 +3,7 @@
 import re
 import socket
 
-from ocuscreen.domain.errors import DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
 from ocuscreen.settings import Peer
 
 START, END = b"\x0b", b"\x1c\r"
@@ -28,10 +28,10 @@ def send(peer: Peer, message: bytes, control_id: str) -> None:
     # Only the code and the id are read: the rest of an acknowledgement may quote the patient.
     found = re.search(rb"[\r\n]MSA\|([AC][AER])\|([^|\r\n\x1c]*)", answer)
     if not found:
-        raise DeliveryFailed("the EMR sent no acknowledgement")
+        raise DeliveryDeclined("the EMR sent no acknowledgement")
     code = found[1].decode()
     if found[2] != control_id.encode():
-        raise DeliveryFailed(f"the EMR's acknowledgement ({code}) is for another message")
+        raise DeliveryDeclined(f"the EMR's acknowledgement ({code}) is for another message")
     if code not in ACCEPTED:
-        failure = DeliveryRefused if code in BAD_CONTENT else DeliveryFailed
+        failure = DeliveryRefused if code in BAD_CONTENT else DeliveryDeclined
         raise failure(f"the EMR answered {code}")

@@ -3,24 +3,17 @@
 from collections.abc import Callable
 
 import structlog
-from pydicom import Dataset, uid
-from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, _config, evt
+from pydicom import Dataset
+from pynetdicom import AE, _config, evt
 
 from ocuscreen.domain.errors import ConflictingInstance, UnreadableImage
 
 # PS3.4 B.2.3, and PS3.7 C.5.8 for the duplicate.
 STORED, DUPLICATE, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0x0111, 0xA700, 0xC000
+VERIFICATION = "1.2.840.10008.1.1"
 MAX_ASSOCIATIONS = 64
 MAX_PDU_BYTES = 2**20
 MAX_COMMENT = 64
-PREFERRED_SYNTAXES = [
-    uid.ExplicitVRLittleEndian,
-    uid.ImplicitVRLittleEndian,
-    uid.JPEGLosslessSV1,
-    uid.JPEGLSLossless,
-    uid.JPEG2000Lossless,
-]
-"""The receiver's order wins, and a sender must never be made to compress with loss."""
 log = structlog.get_logger()
 
 
@@ -28,13 +21,13 @@ class Node:
     def __init__(self, title: str, host: str, port: int, accept: Callable[[bytes], None]) -> None:
         """Starts listening. `accept` returns only once the object is safely stored."""
         _config.LOG_HANDLER_LEVEL = "none"
+        # Every storage class, a vendor's own included, in the syntax that the sender puts first.
+        # A refused class stalls a camera's queue, and another syntax would make it transcode.
+        _config.UNRESTRICTED_STORAGE_SERVICE = True
         self._accept = accept
         self._entity = entity = AE(title)
         entity.maximum_associations, entity.maximum_pdu_size = MAX_ASSOCIATIONS, MAX_PDU_BYTES
-        entity.add_supported_context(uid.UID("1.2.840.10008.1.1"))  # Verification
-        syntaxes = list(dict.fromkeys([*PREFERRED_SYNTAXES, *ALL_TRANSFER_SYNTAXES]))
-        for context in AllStoragePresentationContexts:
-            entity.add_supported_context(str(context.abstract_syntax), syntaxes)
+        entity.add_supported_context(VERIFICATION)
         server = entity.start_server(
             (host, port), block=False, evt_handlers=[(evt.EVT_C_STORE, self._on_store)]
         )

@@ -1,5 +1,6 @@
 """What the caller, or a DICOM header, says about the images."""
 
+import re
 from datetime import date, datetime
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ocuscreen.domain.vocabulary import Eye, Sex
 
+EARLIEST_BIRTH = date(1880, 1, 1)
 PLAUSIBLE_YEARS = range(1971, 2200)
 """Devices with no clock write year 1, 1900 or 1970."""
 
@@ -38,13 +40,22 @@ def _one_line(text: str | None) -> str | None:
     return text or None
 
 
-def _in_living_memory(moment: datetime | None) -> datetime | None:
-    if moment and moment.year not in PLAUSIBLE_YEARS:
+def _not_a_number(value: Any) -> Any:
+    """Pydantic would read HL7's 202701021015 as a Unix time."""
+    if re.fullmatch(r"[\d.]+", str(value)):
+        raise ValueError("write it as ISO 8601 does, such as 2027-01-02 or 2027-01-02T10:15")
+    return value
+
+
+def _in_living_memory(moment: datetime) -> datetime:
+    if moment.year not in PLAUSIBLE_YEARS:
         raise ValueError("this cannot be when a photograph was taken")
     return moment
 
 
 _IF_KNOWN = Field(exclude_if=lambda value: value is None)
+IsoDate = Annotated[date, Field(ge=EARLIEST_BIRTH), BeforeValidator(_not_a_number)]
+IsoTime = Annotated[datetime, BeforeValidator(_not_a_number), AfterValidator(_in_living_memory)]
 Identifier = Annotated[str | None, Field(max_length=64), AfterValidator(_one_line)]
 
 
@@ -53,7 +64,7 @@ class Patient(Value):
     issuer: Annotated[Identifier, _IF_KNOWN] = None
     name: Annotated[str | None, Field(max_length=200), _IF_KNOWN] = None
     """In DICOM's order: family^given^middle^prefix^suffix."""
-    birth_date: Annotated[date | None, _IF_KNOWN] = None
+    birth_date: Annotated[IsoDate | None, _IF_KNOWN] = None
     sex: Annotated[Sex | None, BeforeValidator(_sex), _IF_KNOWN] = None
     ethnicity: Annotated[str | None, Field(max_length=64), _IF_KNOWN] = None
 
@@ -71,7 +82,7 @@ class Context(Value):
     patient: Patient | None = None
     accession_number: Identifier = None
     order_number: Identifier = None
-    captured_at: Annotated[datetime | None, AfterValidator(_in_living_memory)] = None
+    captured_at: IsoTime | None = None
     """With no offset, it is the clinic's own wall-clock time."""
     eyes: dict[str, Eye] = {}
     """The eye of each file, by the file's name."""

@@ -64,9 +64,15 @@ class InvalidManifest(OcuscreenError):
 
 
 class DeliveryFailed(OcuscreenError):
-    """The destination did not take the report, but may on another try."""
+    """The destination cannot be reached, so no report can go to it for now."""
 
     code = "delivery_failed"
+
+
+class DeliveryDeclined(OcuscreenError):
+    """The destination did not take this report, but may later, and may take others now."""
+
+    code = "delivery_declined"
 
 
 class DeliveryRefused(OcuscreenError):

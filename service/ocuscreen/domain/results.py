@@ -45,6 +45,9 @@ class FindingResult(Value):
             raise ValueError("a positive finding cannot be green")
         return self
 
+    def not_green(self) -> Self:
+        return self.model_copy(update={"triage": Triage.worst(self.triage, Triage.YELLOW)})
+
     @property
     def wording(self) -> str:
         if self.positive:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.vocabulary import Eye, Modality
@@ -15,6 +15,7 @@ from ocuscreen.evaluation.spreadsheet import read_table
 
 Split = Literal["train", "validation", "test", "external"]
 MAX_FAULTS_SHOWN = 10
+PATIENT_COLUMNS = AliasChoices("patient", "patient_id", "patientid", "mrn")
 
 
 def _spelt(**synonyms: str) -> BeforeValidator:
@@ -34,7 +35,7 @@ class Row(BaseModel):
     mask: Path | None = None
     source: str = "site"
     split: Annotated[Split, _spelt(val="validation")] | None = None
-    patient: str | None = None
+    patient: str | None = Field(default=None, validation_alias=PATIENT_COLUMNS)
     modality: Annotated[Modality, _spelt()] = Modality.FUNDUS
     view: Annotated[Literal["whole", "disc"], _spelt()] = "whole"
     eye: Annotated[Eye, _spelt(r="right", od="right", l="left", os="left")] | None = None
@@ -108,7 +109,7 @@ def _leaks(rows: Sequence[Row]) -> Iterable[str]:
 def _across_splits(rows: Sequence[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
     groups = defaultdict(list)
     for row in rows:
-        if row.split and (value := key(row)):
+        if value := key(row):
             groups[value].append(row)
     return [group for group in groups.values() if len({row.split for row in group}) > 1]
 
@@ -116,7 +117,7 @@ def _across_splits(rows: Sequence[Row], key: Callable[[Row], Hashable]) -> list[
 def _places(rows: Sequence[Row]) -> str:
     first_rows = {row.split: row.number for row in reversed(rows)}
     in_order = sorted(first_rows.items(), key=lambda item: item[1])
-    return " and ".join(f"{split} (row {number})" for split, number in in_order)
+    return " and ".join(f"{split or 'no split'} (row {number})" for split, number in in_order)
 
 
 def _refuse(path: Path, faults: list[str]) -> None:

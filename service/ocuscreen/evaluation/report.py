@@ -166,6 +166,8 @@ def _predictions(cases: Sequence[Case]) -> list[Prediction]:
 def _warnings(bundle: Bundle, cases: Sequence[Case], report: FindingReport) -> Iterator[str]:
     if all(case.row.split in ("train", "validation") for case in cases):
         yield "Every image is in train or validation, so these figures may be too good."
+    if not any(case.row.patient for case in cases):
+        yield "There is no 'patient' column, so each image counts as a patient of its own."
     patients = len({case.row.person for case in held_out(cases) if case.row.glaucoma})
     if patients < patients_needed():
         yield (

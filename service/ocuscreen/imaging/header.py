@@ -11,7 +11,7 @@ from pydicom import Dataset, uid
 from pydicom.multival import MultiValue
 from pydicom.valuerep import DA, DT
 
-from ocuscreen.domain.context import PLAUSIBLE_YEARS, Patient
+from ocuscreen.domain.context import EARLIEST_BIRTH, PLAUSIBLE_YEARS, Patient
 from ocuscreen.domain.errors import UnreadableImage
 from ocuscreen.domain.results import DicomSource
 from ocuscreen.domain.vocabulary import Eye
@@ -40,14 +40,9 @@ class Header:
     eye: Eye | None
     not_colour: bool
     """The tags rule out a colour photograph. They can never rule one in."""
+    is_localiser: bool
+    """A grey or infrared ophthalmic image, as OCT scanners and field analysers send."""
     is_ours: bool
-
-    @property
-    def study_key(self) -> tuple[str | None, ...]:
-        """Equal for objects that are screened together. Two patients in one study differ."""
-        patient = self.patient
-        whose = (patient.id, patient.issuer) if patient.id else (patient.name,)
-        return self.source.study_uid, *whose
 
     @property
     def why_not_screened(self) -> str | None:
@@ -68,8 +63,8 @@ def read_header(dataset: Dataset) -> Header:
         "sop_instance_uid": "SOPInstanceUID",
     }.items():
         uids[field] = text(dataset, keyword)
-        if not uids[field]:
-            raise UnreadableImage(f"the DICOM file is truncated or has no {keyword}")
+        if not uids[field] or "\\" in uids[field]:
+            raise UnreadableImage(f"the DICOM file is truncated or has no valid {keyword}")
     image_type = text(dataset, "ImageType").upper().split("\\")
     return Header(
         source=DicomSource(**uids),
@@ -78,6 +73,9 @@ def read_header(dataset: Dataset) -> Header:
         captured_at=_captured_at(dataset),
         eye=_eye(dataset),
         not_colour=bool(NOT_COLOUR.intersection(image_type[3:4])),
+        is_localiser=text(dataset, "Modality") == "OP"
+        and ("INFRARED" in image_type or dataset.get("SamplesPerPixel") == 1)
+        and text(dataset, "PhotometricInterpretation") != "PALETTE COLOR",
         is_ours=text(dataset, "Manufacturer") == MANUFACTURER,
     )
 
@@ -92,6 +90,7 @@ def _patient(dataset: Dataset) -> Patient:
     birth_date = None
     with suppress(ValueError):
         birth_date = DA(text(dataset, "PatientBirthDate").replace("-", ""))
+    is_real = birth_date and birth_date.year >= EARLIEST_BIRTH.year
     sex = text(dataset, "PatientSex").upper()[:1]
     try:
         return Patient.model_validate(
@@ -99,7 +98,7 @@ def _patient(dataset: Dataset) -> Patient:
                 "id": text(dataset, "PatientID"),
                 "issuer": text(dataset, "IssuerOfPatientID"),
                 "name": text(dataset, "PatientName")[:200] or None,
-                "birth_date": birth_date.isoformat() if birth_date else None,
+                "birth_date": birth_date.isoformat() if is_real else None,
                 "sex": sex if sex in {"F", "M", "O"} else None,
             }
         )
@@ -117,7 +116,9 @@ def _captured_at(dataset: Dataset) -> datetime | None:
         with suppress(ValueError):
             moment = DT(re.sub(r"^(\d{4})-(\d\d)-", r"\1\2", stamp).replace(":", ""))
             if moment and moment.year in PLAUSIBLE_YEARS:
-                return datetime.fromisoformat(moment.isoformat())
+                offset = "" if moment.tzinfo else text(dataset, "TimezoneOffsetFromUTC")
+                is_offset = re.fullmatch(r"[+-][01]\d[0-5]\d", offset)
+                return datetime.fromisoformat(moment.isoformat() + (offset if is_offset else ""))
     return None
 
 

@@ -27,6 +27,7 @@ def read_raster(data: bytes, formats: tuple[str, ...] = FORMATS) -> tuple[Pixels
     try:
         image = Image.open(io.BytesIO(data), formats=formats)
         check_size(*image.size)
+        _check_single(image)
         long, short = max(image.size), min(image.size)
         image.draft(None, (WORKING_SIDE_PX, WORKING_SIDE_PX))
         ImageOps.exif_transpose(image, in_place=True)
@@ -39,8 +40,26 @@ def read_raster(data: bytes, formats: tuple[str, ...] = FORMATS) -> tuple[Pixels
         ) from error
     except Image.DecompressionBombError as error:
         raise TooLarge(f"the image is past {MAX_PIXELS // 10**6} megapixels") from error
-    except (OSError, ValueError, SyntaxError, RuntimeError, TypeError, struct.error) as error:
+    except (
+        OSError,
+        ValueError,
+        SyntaxError,
+        RuntimeError,
+        TypeError,
+        EOFError,
+        struct.error,
+    ) as error:
         raise UnreadableImage(f"the image is truncated or damaged ({error})") from error
+
+
+def _check_single(image: Image.Image) -> None:
+    """A second page would go unseen. A preview, as cameras and editors add, is not one."""
+    if image.format != "MPO" and getattr(image, "is_animated", False):
+        width = image.width
+        image.seek(1)
+        if image.width > width / 2:
+            raise UnreadableImage("the file holds several pictures; save each as its own file")
+        image.seek(0)
 
 
 def working_pixels(image: Image.Image) -> Pixels:

@@ -15,7 +15,6 @@ from ocuscreen.domain.results import (
 )
 from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Triage
 
-PROCEDURE = Code("20067007", "SCT", "Ocular fundus photography")
 PRESENT = Code("52101004", "SCT", "Present")
 ABSENT = Code("272519000", "SCT", "Absent")
 UNDETERMINED = Code("373068000", "SCT", "Undetermined")
@@ -79,7 +78,7 @@ def _summary(screening: Screening) -> Iterator[Observation]:
         yield Observation(Code.private("reason"), reason)
     for modality, label in screening.models.items():
         yield Observation(Code.private("model"), f"{modality} {label}")
-    yield Observation(COMMENT, DISCLAIMER)
+    yield Observation(COMMENT, f"No clinician has reviewed this result. {DISCLAIMER}")
 
 
 def _of_eye(
@@ -99,7 +98,7 @@ def _of_eye(
 
 
 def _of_finding(finding: Finding, result: FindingResult) -> Iterator[Observation]:
-    negative = UNDETERMINED if result.triage == Triage.RED else ABSENT
+    negative = ABSENT if result.triage == Triage.GREEN else UNDETERMINED
     yield Observation(finding.code, PRESENT if result.positive else negative, result.positive)
     yield Observation(PROBABILITY, result.probability)
     yield Observation(Code.private("uncertainty"), result.uncertainty)

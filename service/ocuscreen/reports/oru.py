@@ -10,9 +10,10 @@ from ocuscreen.domain.findings import Code
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.reports.identifiers import control_id, hl7_id
-from ocuscreen.reports.observations import PROCEDURE, Group, Observation, groups
+from ocuscreen.reports.observations import Group, Observation, groups
 
 VERSION = "2.5.1"
+PROCEDURE = Code("20067007", "SCT", "Ocular fundus photography")
 STUDY_UID = Code("110180", "DCM", "Study Instance UID")
 RESULT_STATUS = {
     Status.PRELIMINARY: "P",

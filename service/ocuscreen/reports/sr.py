@@ -6,12 +6,13 @@ from pydicom.sr.codedict import codes
 
 from ocuscreen.domain.findings import PRIVATE_SCHEME, Code
 from ocuscreen.domain.results import DicomSource, Screening
-from ocuscreen.domain.vocabulary import Eye, Status
+from ocuscreen.domain.vocabulary import Eye, Status, Triage
 from ocuscreen.imaging.header import MANUFACTURER
 from ocuscreen.reports.identifiers import dicom_uid
-from ocuscreen.reports.observations import PROCEDURE, Group, groups
+from ocuscreen.reports.observations import Group, groups
 from ocuscreen.reports.study import EQUIPMENT, stamp, study_uid
 
+IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")  # CID 100 has no fundus code
 SERIES_NUMBER = 9001
 DEVICE_UID = "2.25.132718493060358121873205317452908421563"
 LATERALITY = {Eye.RIGHT: codes.SCT.Right, Eye.LEFT: codes.SCT.Left}
@@ -25,7 +26,7 @@ def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
         observation_context=sr.ObservationContext(
             observer_device_context=sr.ObserverContext(codes.DCM.Device, device)
         ),
-        procedure_reported=_concept(PROCEDURE),
+        procedure_reported=_concept(IMAGING_PROCEDURE),
         imaging_measurements=[_group(screening, group) for group in groups(screening)],
         title=codes.DCM.ImagingMeasurementReport,
     )
@@ -40,7 +41,7 @@ def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
         sop_instance_uid=_own(screening, screening.revision).sop_instance_uid,
         instance_number=screening.revision,
         is_complete=True,
-        is_final=screening.status != Status.PRELIMINARY,
+        is_final=screening.status != Status.PRELIMINARY and screening.triage == Triage.GREEN,
         previous_versions=[_evidence(_own(screening, n)) for n in range(1, screening.revision)]
         or None,
         **EQUIPMENT,  # type: ignore[arg-type]

@@ -18,8 +18,8 @@ EQUIPMENT = {
     "specific_character_set": "ISO_IR 192",
 }
 _STUDY_FORMS = {
-    "StudyDate": r"(?!0000)\d{8}",
-    "StudyTime": r"(\d\d){1,3}(\.\d{1,6})?",
+    "StudyDate": r"[12]\d{3}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])",
+    "StudyTime": r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?",
     "StudyID": r"[^\\]{1,16}",
     "AccessionNumber": r"[^\\]{1,16}",
     "StudyDescription": r"[^\\]{1,64}",
@@ -39,7 +39,8 @@ def stamp(dataset: Dataset, screening: Screening, source: Dataset | None) -> Non
     """
     patient = screening.patient or Patient()
     dataset.PatientID = patient.id or ""
-    dataset.PatientName = re.sub(r"[\\\x00-\x1f]", " ", patient.name or "")
+    scripts = re.sub(r"[\\\x00-\x1f]", " ", patient.name or "").split("=")[:3]
+    dataset.PatientName = "=".join("^".join(s.split("^")[:5])[:64] for s in scripts)  # PS3.5 6.2.1
     dataset.PatientBirthDate = patient.birth_date or ""
     dataset.PatientSex = patient.sex[0].upper() if patient.sex not in (None, Sex.UNKNOWN) else ""
     if patient.issuer:

@@ -2,7 +2,6 @@
 
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.results import Disc, FindingResult, HeatMap, Outline, RimWidths
-from ocuscreen.domain.vocabulary import Triage
 from ocuscreen.inference.bundle import Calibration
 from ocuscreen.screening.reader import DiscReading
 from ocuscreen.screening.uncertainty import judge
@@ -19,9 +18,7 @@ def vertical_cdr(reading: DiscReading) -> float:
 
 def glaucoma_finding(reading: DiscReading, calibration: Calibration) -> FindingResult:
     result = judge(reading.logits, reading.novelty, calibration)
-    if vertical_cdr(reading) >= LARGE_CDR:
-        return result.model_copy(update={"triage": Triage.worst(result.triage, Triage.YELLOW)})
-    return result
+    return result.not_green() if vertical_cdr(reading) >= LARGE_CDR else result
 
 
 def disc_measurements(reading: DiscReading) -> Disc:

@@ -1,6 +1,9 @@
-"""Settles whose images these are. Two patients are never merged."""
+"""Settles whose images these are. Two patients, or two visits, are never merged."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from ocuscreen.domain.context import Context, Patient
@@ -10,21 +13,35 @@ if TYPE_CHECKING:
     from ocuscreen.imaging.header import Header
 
 
+def conflict(one: Patient, other: Patient) -> str | None:
+    """The field that shows two records to be of different people, if any does."""
+    for field in ("id", "issuer", "birth_date"):
+        if len({getattr(one, field), getattr(other, field)} - {None}) > 1:
+            return field
+    words, other_words = _words(one.name), _words(other.name)
+    if words <= other_words or other_words <= words:
+        return None
+    # Under one id, a name may be shortened, or changed by marriage. With no id it is all we have.
+    return None if one.id and other.id and words & other_words else "name"
+
+
+def _words(name: str | None) -> set[str]:
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name or ""))  # accents
+    return set(re.findall(r"\w+", plain.casefold()))
+
+
 def with_headers(context: Context, headers: Sequence["Header"]) -> Context:
     """The caller's context, with its gaps filled from the DICOM headers."""
     patients = [p for p in (context.patient, *(header.patient for header in headers)) if p]
-    named = [patient for patient in patients if patient.id or patient.name]
-    identified = [patient for patient in named if patient.id]
-    for field, among in (
-        ("id", identified),
-        ("issuer", identified),
-        ("name", named if named != identified else []),  # all there is to go by
-    ):
-        if len({getattr(patient, field) for patient in among} - {None}) > 1:
+    for pair in combinations(dict.fromkeys(patients), 2):
+        if field := conflict(*pair):
             raise InvalidRequest(
                 f"the files and the context give more than one patient {field}; "
                 "send each patient in a request of their own"
             )
+    days = {header.captured_at.date() for header in headers if header.captured_at}
+    if len(days) > 1 and len({header.source.study_uid for header in headers}) > 1:
+        raise InvalidRequest("the files are from studies on different days; send each on its own")
     details = {
         field: value
         for patient in reversed(patients)

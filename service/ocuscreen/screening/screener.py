@@ -24,7 +24,7 @@ from ocuscreen.screening import gate
 from ocuscreen.screening.identity import with_headers
 from ocuscreen.screening.image import image_result
 from ocuscreen.screening.reader import Reader, Reading
-from ocuscreen.screening.triage import triage
+from ocuscreen.screening.triage import side_by_side, triage
 
 if TYPE_CHECKING:
     from ocuscreen.imaging.header import Header
@@ -115,6 +115,7 @@ class Screener:
                 quality = gate.refused(Problem.UNREADABLE)
                 image = ImageResult(name=file.name, modality=Modality.OTHER, quality=quality)
             images.append(_placed(image, file, context))
+        images = side_by_side(images)
         return Screening(
             id=str(uuid.uuid4()),
             revision=1,

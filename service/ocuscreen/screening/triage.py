@@ -84,13 +84,33 @@ def _largest_cdr(images: Sequence[ImageResult]) -> float | None:
     return max((image.disc.vertical_cdr for image in _gradable(images) if image.disc), default=None)
 
 
+def _asymmetry(images: Sequence[ImageResult]) -> dict[Eye, float]:
+    """Each eye's ratio, if they differ by the criterion."""
+    ratios = {
+        eye: cdr
+        for eye in Eye
+        if (cdr := _largest_cdr([image for image in images if image.eye == eye])) is not None
+    }
+    spread = max(ratios.values(), default=0) - min(ratios.values(), default=0)
+    return ratios if round(spread, 2) >= CDR_ASYMMETRY else {}
+
+
+def side_by_side(images: Sequence[ImageResult]) -> list[ImageResult]:
+    """The images, with the eye whose cup is much the larger kept out of green."""
+    ratios = _asymmetry(images)
+    larger = max(ratios, key=ratios.__getitem__, default=None)
+    return [
+        image.model_copy(update={"findings": {f: r.not_green() for f, r in image.findings.items()}})
+        if larger and image.eye == larger
+        else image
+        for image in images
+    ]
+
+
 def _of_asymmetry(images: Sequence[ImageResult]) -> Iterator[_Reason]:
-    right, left = (_largest_cdr([image for image in images if image.eye == eye]) for eye in Eye)
-    if right is not None and left is not None and round(abs(right - left), 2) >= CDR_ASYMMETRY:
-        yield _Reason(
-            "Vertical cup-to-disc ratios differ between the eyes: "
-            f"right {right:.2f}, left {left:.2f}"
-        )
+    if ratios := _asymmetry(images):
+        each = ", ".join(f"{eye} {cdr:.2f}" for eye, cdr in ratios.items())
+        yield _Reason(f"Vertical cup-to-disc ratios differ between the eyes: {each}")
 
 
 def _of_pressure(context: Context) -> Iterator[_Reason]:

@@ -4,10 +4,13 @@ import hashlib
 import json
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from itertools import count
 
 from sqlalchemy import Connection, func, insert, select, update
 
+from ocuscreen.domain.context import Patient
+from ocuscreen.screening.identity import conflict
 from ocuscreen.store.database import insert_if_new
 from ocuscreen.store.tables import files, screenings
 
@@ -18,6 +21,7 @@ class StoredFile:
     name: str
     why_not_screened: str | None
     sop_instance_uid: str | None = None
+    patient: str | None = None
 
 
 def add_request(connection: Connection, screening_id: str, stored: Sequence[StoredFile]) -> None:
@@ -30,13 +34,22 @@ def add_request(connection: Connection, screening_id: str, stored: Sequence[Stor
     )
 
 
-def open_study(connection: Connection, study_key: Sequence[str | None]) -> tuple[str, int]:
-    """Finds or starts a pushed study's screening, and locks it. Gives its id and file count."""
-    key = hashlib.sha256(json.dumps(study_key).encode()).hexdigest()
-    counts = {"file_count": 0, "settled_count": 0, "revision": 0}
-    insert_if_new(connection, screenings, id=str(uuid.uuid4()), push_key=key, **counts)
-    query = select(screenings.c.id, screenings.c.file_count).where(screenings.c.push_key == key)
-    screening_id, file_count = connection.execute(query.with_for_update()).one()
+def open_study(connection: Connection, study_uid: str, patient: Patient) -> tuple[str, int]:
+    """Finds or starts this patient's screening of a study, and locks it: its id and file count.
+
+    Another person under the same study UID, even with the same patient id, gets their own.
+    """
+    for person in count():
+        key = hashlib.sha256(json.dumps([study_uid, patient.id, person]).encode()).hexdigest()
+        counts = {"file_count": 0, "settled_count": 0, "revision": 0}
+        insert_if_new(connection, screenings, id=str(uuid.uuid4()), push_key=key, **counts)
+        query = select(screenings.c.id, screenings.c.file_count).where(screenings.c.push_key == key)
+        screening_id, file_count = connection.execute(query.with_for_update()).one()
+        known = select(files.c.patient).where(files.c.screening_id == screening_id).distinct()
+        if not any(
+            conflict(patient, Patient.model_validate_json(p)) for p in connection.scalars(known)
+        ):
+            break
     return screening_id, file_count
 
 
@@ -55,7 +68,7 @@ def add_file(connection: Connection, screening_id: str, position: int, file: Sto
 def files_of(connection: Connection, screening_id: str) -> list[StoredFile]:
     """In the order of their arrival."""
     query = (
-        select(files.c.key, files.c.name, files.c.why_not_screened, files.c.sop_instance_uid)
+        select(*(files.c[field.name] for field in fields(StoredFile)))
         .where(files.c.screening_id == screening_id)
         .order_by(files.c.position)
     )

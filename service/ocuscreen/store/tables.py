@@ -60,8 +60,9 @@ files = Table(
     Column("key", String, nullable=False),
     Column("name", String, nullable=False),
     Column("why_not_screened", String),
-    # Set for pushed objects only, which a sender may repeat.
+    # For pushed objects only: the UID that a sender may repeat, and the header's patient as JSON.
     Column("sop_instance_uid", String),
+    Column("patient", Text),
     UniqueConstraint("screening_id", "sop_instance_uid"),
 )
 

@@ -1,5 +1,6 @@
 """Takes each revision to each destination, for as long as that takes."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ import structlog
 from sqlalchemy import Connection
 
 from ocuscreen.destinations import emr, pacs
-from ocuscreen.domain.errors import DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.metrics import Metrics
@@ -18,7 +19,7 @@ from ocuscreen.settings import Peer, Settings
 from ocuscreen.store import deliveries
 from ocuscreen.store.deliveries import Delivery, State
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.durable import Jobs
+from ocuscreen.workflows.durable import LONGEST_RETRY_SECONDS, Jobs
 
 CONNECTIONS_PER_DESTINATION = 4
 log = structlog.get_logger()
@@ -70,29 +71,56 @@ class Courier:
                 deliveries.add(
                     connection, Delivery(screening_id=key[0], revision=key[1], destination=name)
                 )
-                self._jobs.enqueue(connection, f"deliver-{name}", screening.id, *key)
+                self._enqueue(connection, name, *key)
 
     def _deliver(self, name: str, screening_id: str, revision: int) -> None:
-        (delivery,) = (
-            each
-            for each in self._archive.deliveries(screening_id)
-            if (each.destination, each.revision) == (name, revision)
-        )
-        if delivery.state != State.PENDING:
-            return
+        """Sends this revision, after any earlier one that is still pending.
+
+        An outage raises, so the job keeps its place and the queue waits behind it. A report that
+        is declined gives its place up, so that it holds back no other patient's.
+        """
+        for delivery in self._archive.deliveries(screening_id):
+            is_due = delivery.state == State.PENDING and delivery.revision <= revision
+            if is_due and delivery.destination == name and not self._attempt(delivery):
+                delay = min(2**delivery.attempts, LONGEST_RETRY_SECONDS)
+                with self._archive.engine.begin() as connection:
+                    self._enqueue(connection, name, screening_id, revision, delay)
+                return
+
+    def _attempt(self, delivery: Delivery) -> bool:
+        """Whether the report is settled, one way or the other."""
         try:
-            if name not in self._open:
+            if delivery.destination not in self._open:
                 raise DeliveryFailed("the settings no longer send reports there")
-            peer, destination = self._open[name]
-            with self._metrics.timing(f"deliver_{name}"):
-                destination.send(peer, self._archive.screening(screening_id, revision))
-        except DeliveryRefused as error:
-            self._record(delivery, State.REFUSED, str(error))
+            peer, destination = self._open[delivery.destination]
+            screening = self._archive.screening(delivery.screening_id, delivery.revision)
+            with self._metrics.timing(f"deliver_{delivery.destination}"):
+                destination.send(peer, screening)
         except DeliveryFailed as error:
             self._record(delivery, State.PENDING, str(error))
             raise
+        except DeliveryRefused as error:
+            self._record(delivery, State.REFUSED, str(error))
+        except DeliveryDeclined as error:
+            self._record(delivery, State.PENDING, str(error))
+            return False
+        except Exception as error:  # one report that cannot be made must not block the queue
+            # The error's own text may quote the patient.
+            where = "".join(traceback.format_tb(error.__traceback__))
+            log.error("a report could not be made", exception=where)
+            self._record(delivery, State.PENDING, f"it could not be made ({type(error).__name__})")
+            return False
         else:
             self._record(delivery, State.DELIVERED)
+        return True
+
+    def _enqueue(
+        self, connection: Connection, name: str, screening_id: str, revision: int, delay: float = 0
+    ) -> None:
+        arguments = screening_id, revision
+        self._jobs.enqueue(
+            connection, f"deliver-{name}", screening_id, *arguments, delay_seconds=delay
+        )
 
     def _record(self, delivery: Delivery, state: State, detail: str | None = None) -> None:
         with self._archive.engine.begin() as connection:

@@ -21,6 +21,7 @@ from ocuscreen.workflows.delivery import Courier
 from ocuscreen.workflows.durable import Jobs
 
 STUDY_JOB = "screen-study"
+LOCALISER = "it is a grey or infrared image, not a colour photograph"
 log = structlog.get_logger()
 
 
@@ -30,6 +31,7 @@ class Intake:
     ) -> None:
         self._settings, self._screener, self._jobs = settings, screener, jobs
         self._engine, self._folder, self._metrics = archive.engine, archive.folder, metrics
+        self.capacity = screener.capacity
         self._courier = Courier(settings, archive, jobs, metrics)
         jobs.define(STUDY_JOB, self._screen_study, concurrency=screener.capacity)
         metrics.queue_depth.labels("studies").set_function(self._unsettled)
@@ -53,11 +55,14 @@ class Intake:
         dataset, header = read_dicom(data)
         if header.is_ours:
             return
-        instance = header.source.sop_instance_uid
+        instance, patient = header.source.sop_instance_uid, header.patient
+        # A localiser that counted as a failed photograph would ask for a retake that cannot help.
+        reason = header.why_not_screened or (LOCALISER if header.is_localiser else None)
         with self._metrics.timing("store"):
-            file = StoredFile(self._folder.put(data), instance, header.why_not_screened, instance)
+            key = self._folder.put(data)
+            file = StoredFile(key, instance, reason, instance, patient.model_dump_json())
             with self._engine.begin() as connection:
-                study, count = studies.open_study(connection, header.study_key)
+                study, count = studies.open_study(connection, header.source.study_uid, patient)
                 if studies.add_file(connection, study, count, file):
                     quiet = self._settings.study_quiet_seconds
                     self._jobs.enqueue(
@@ -65,9 +70,10 @@ class Intake:
                     )
                     return
                 (first,) = (f for f in studies.files_of(connection, study) if f.name == instance)
-        self._folder.remove(file.key)
-        if read_dicom(self._folder.get(first.key))[0].get("PixelData") != dataset.get("PixelData"):
-            raise ConflictingInstance("this SOP Instance UID is stored with other pixels")
+        self._folder.remove(key)
+        kept, kept_header = read_dicom(self._folder.get(first.key))
+        if (kept.get("PixelData"), kept_header.eye) != (dataset.get("PixelData"), header.eye):
+            raise ConflictingInstance("this UID is stored with other pixels or another eye")
 
     def _screen_study(self, study: str, file_count: int, has_waited: bool) -> None:
         with self._engine.connect() as connection:
