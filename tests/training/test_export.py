@@ -3,9 +3,11 @@
 from functools import partial
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
+from onnxruntime.quantization import quantize_dynamic
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
@@ -44,10 +46,20 @@ def run(graph, **inputs):
 
 
 def autograd_cam(one):
+    """Grad-CAM by autograd, carried back through the attention that timm itself computes."""
+    sources = [torch.eye(len(one.backbone.cells))]
+    if hasattr(one.backbone.net, "pos_embed"):
+        attention = one.backbone.net.blocks[-1].attn
+        attention.fused_attn = False
+        attention.attn_drop.register_forward_hook(
+            lambda _module, _inputs, weights: sources.append(weights.mean(1)[:, 1:, 1:])
+        )
     cells = one.backbone(CROPS).detach().requires_grad_()
-    (gradient,) = torch.autograd.grad(one.head(cells.mean(1), STRUCTURE).mean(1).sum(), cells)
+    likelier_class = one.head(cells.mean(1), STRUCTURE).mean(1).abs()
+    (gradient,) = torch.autograd.grad(likelier_class.sum(), cells)
+    cam = (gradient.mean(1, keepdim=True) * cells).sum(2).relu()
     heat = torch.zeros(len(CROPS), one.backbone.grid**2)
-    heat[:, one.backbone.cells] = (gradient.mean(1, keepdim=True) * cells).sum(2).relu().detach()
+    heat[:, one.backbone.cells] = (cam[:, None] @ sources[-1])[:, 0].detach()
     return heat.unflatten(1, (one.backbone.grid, -1))
 
 
@@ -69,12 +81,20 @@ def test_onnx_agrees_with_torch_and_its_grad_cam_with_autograd(network, make_hea
     np.testing.assert_allclose(heat, by_autograd, atol=1e-3 * by_autograd.max())
 
 
-def test_eight_bits_stay_close_to_torch_at_under_a_third_of_the_size():
+def test_eight_bits_are_closer_to_torch_than_onnx_runtimes_own_quantiser(tmp_path):
     backbone = pretrained(DINOV2).eval()
-    graph = export(backbone, {"crops": CROPS}, ["cells"], quantised=True)
-    (cells,) = run(graph, crops=CROPS)
-    assert np.abs(cells.mean(1) - backbone(CROPS).mean(1).detach().numpy()).mean() < 0.02
-    assert len(graph) < 4 * sum(p.numel() for p in backbone.parameters()) / 3
+    exact, ours = (export(backbone, {"crops": CROPS}, ["x"], quantised=on) for on in (False, True))
+    model = onnx.load_from_string(exact)
+    del model.graph.value_info[:]
+    options = {"per_channel": True, "reduce_range": True, "op_types_to_quantize": ["MatMul"]}
+    quantize_dynamic(model, tmp_path / "stock.onnx", **options)
+    expected = backbone(CROPS).detach().numpy()
+    our_error, stock_error = (
+        np.abs(run(graph, crops=CROPS)[0] - expected).mean()
+        for graph in (ours, (tmp_path / "stock.onnx").read_bytes())
+    )
+    assert our_error < stock_error
+    assert len(ours) < len(exact) / 3
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,11 @@ class Case:
 
 def cases_of(scored: Iterable[Scored], bundle: Bundle) -> list[Case]:
     calibration = bundle.description.findings[Finding.GLAUCOMA]
-    return [
-        Case(each.row, image_result(each.row.name, each.reading, calibration, grade_all=True))
-        for each in scored
-    ]
+    cases = []
+    for each in scored:
+        image = image_result(each.row.name, each.reading, calibration, grade_all=True)
+        cases.append(Case(each.row, image.model_copy(update={"eye": each.row.eye})))
+    return cases
 
 
 def grouped(cases: Iterable[Case], key: Callable[[Case], object]) -> dict[str, list[Case]]:

@@ -21,7 +21,7 @@ GREEN_MISS_RATE = 0.03
 YELLOW_MISS_RATE = 0.10
 """The share of diseased eyes that may be called negative and not be red."""
 CONFIDENCE = 0.90
-USUAL_NOVELTY_QUANTILE = 0.5
+USUAL_NOVELTY_QUANTILE = 0.8
 LEAST_OF_EACH_CLASS = 5
 
 

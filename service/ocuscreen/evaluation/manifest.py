@@ -63,7 +63,7 @@ def read_manifest(path: Path) -> list[Row]:
     """Every row, or one error that names the rows at fault."""
     rows, faults = [], []
     for number, cells in read_table(path, "path").items():
-        files = {
+        files: dict[str, Path] = {
             column: (path.parent / cells[column].replace("\\", "/")).resolve()
             for column in ("path", "mask")
             if column in cells

@@ -48,7 +48,7 @@ def performance(groups: Mapping[str, Columns]) -> Figure:
     roc.set(title="ROC", xlabel="1 - specificity", ylabel="Sensitivity")
     reliable.set(title="Reliability", xlabel="Probability given", ylabel="Share with the disease")
     coverage.set(title="Coverage", xlabel="Share kept, least uncertain first", ylabel="Accuracy")
-    legend = figure.legend(lines, list(groups), loc="outside lower center", ncols=9, frameon=False)
+    legend = figure.legend(lines, list(groups), loc="outside lower center", ncols=10, frameon=False)
     for name in legend.get_texts():
         name.set_parse_math(False)
     return figure

@@ -40,7 +40,7 @@ def draw_overlay(
     _label(draw, "Disc and cup", 0)
     if heat:
         canvas.paste(Image.fromarray(_heated(enlarged, heat)), (WHOLE_PX, PANEL_PX))
-        _label(draw, f"Most like {finding.label} (Grad-CAM)", PANEL_PX)
+        _label(draw, "What the answer rests on (Grad-CAM)", PANEL_PX)
     _caption(draw, image, finding, status)
     return canvas
 

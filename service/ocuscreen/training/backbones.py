@@ -29,6 +29,10 @@ class Backbone(nn.Module):
     def pace(self, parameter_name: str) -> float:
         return 1.0
 
+    def traced(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """The cells, and how much each drew on each place. A convolution's draws on its own."""
+        return self(crops), torch.eye(len(self.cells), device=crops.device)
+
 
 class Transformer(Backbone):
     """The first blocks of a vision transformer, over the patches in the crop's inscribed circle."""
@@ -52,11 +56,28 @@ class Transformer(Backbone):
         return self.PACE_BY_BLOCK ** (self.BLOCKS - 1 - block)
 
     def forward(self, crops: Tensor) -> Tensor:
+        return self._finish(self._before_last_block(crops))
+
+    def traced(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """The last block copies what it finds in the disc to every cell, by its attention."""
+        tokens, last = self._before_last_block(crops), self.net.blocks[-1]
+        projections = last.attn.qkv(last.norm1(tokens)).unflatten(2, (3, last.attn.num_heads, -1))
+        queries, keys, _ = projections.permute(2, 0, 3, 1, 4)
+        heads = (queries @ keys.transpose(2, 3) * last.attn.scale).softmax(3).unbind(1)
+        attention = sum(heads[1:], heads[0]) / len(heads)  # mean()'s last bit varies with the batch
+        return self._finish(tokens), attention[:, 1:, 1:]
+
+    def _before_last_block(self, crops: Tensor) -> Tensor:
         patches = self.net.patch_embed(self.standardise(crops)) + self.net.pos_embed[:, 1:]
         summary = self.net.cls_token + self.net.pos_embed[:, :1]
         tokens = torch.cat([summary.expand(crops.shape[0], -1, -1), patches[:, self.cells]], dim=1)
-        # The stock final norm was learnt for the last block, which is cut off.
-        return nn.functional.layer_norm(self.net.blocks(tokens)[:, 1:], (self.channels,))
+        for block in list(self.net.blocks)[:-1]:
+            tokens = block(tokens)
+        return tokens
+
+    def _finish(self, tokens: Tensor) -> Tensor:
+        # The stock final norm was learnt for a later block, which is cut off.
+        return nn.functional.layer_norm(self.net.blocks[-1](tokens)[:, 1:], (self.channels,))
 
 
 class Convolutional(Backbone):

@@ -42,21 +42,25 @@ class Member(nn.Module):
         self.structural_novelty = Novelty(reference["structure"])
 
     def forward(self, crops: Tensor, structure: Tensor) -> dict[str, Tensor]:
-        cells = self.backbone(crops) if self.backbone else structure[:, None]
-        # A lone row takes another matrix kernel, whose last bit differs. With a spare row there
-        # is never one, so an image gives the same bits alone as in a batch.
-        deep, structure = (functional.pad(x, (0, 0, 0, 1)) for x in (cells.mean(1), structure))
-        outputs = {
-            "logits": self.head(deep, structure)[:-1],
-            "novelty": (self.deep_novelty(deep) + self.structural_novelty(structure))[:-1] / 2,
-        }
+        cells, sources = (
+            self.backbone.traced(crops) if self.backbone else (structure[:, None], None)
+        )
+        # A lone row takes other kernels, whose last bit differs. With a spare row there is never
+        # one, so an image gives the same bits alone as in a batch.
+        cells = functional.pad(cells, (0, 0, 0, 0, 0, 1))
+        deep, structure = cells.mean(1), functional.pad(structure, (0, 0, 0, 1))
+        logits = self.head(deep, structure)
+        novelty = (self.deep_novelty(deep) + self.structural_novelty(structure)) / 2
+        outputs = {"logits": logits[:-1], "novelty": novelty[:-1]}
         gradient = self.head.gradient(deep, structure)
         if self.backbone and gradient is not None:
-            # Pooling is a mean, so every cell's gradient is the pooled one over the cell count.
-            heat = (cells * gradient[:-1, None]).sum(2).relu() / cells.shape[1]
+            # Grad-CAM of the likelier class. Pooling is a mean, so each cell's gradient is the
+            # pooled one over the cell count.
+            gradient = gradient * logits.mean(1, keepdim=True).sign() / cells.shape[1]
+            heat = (cells * gradient[:, None]).sum(2).relu()[:-1, None] @ sources
             grid = self.backbone.grid
             layout = functional.one_hot(self.backbone.cells, grid**2).float()
-            outputs["heat"] = (heat @ layout).unflatten(1, (grid, grid))
+            outputs["heat"] = (heat[:, 0] @ layout).unflatten(1, (grid, grid))
         return outputs
 
 

@@ -38,10 +38,10 @@ class Pyramid(nn.Module):
     def __init__(self, levels: tuple[int, ...], width: int) -> None:
         super().__init__()
         logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the unused classifier
-        self.encoder: Any = timm.create_model(
+        encoder: Any = timm.create_model(
             "mobilenetv3_large_100.ra_in1k", pretrained=True, features_only=True, out_indices=levels
         )
-        channels = self.encoder.feature_info.channels()
+        self.encoder, channels = encoder, encoder.feature_info.channels()
         self.coarsest_channels: int = channels[-1]
         self.lateral = nn.ModuleList(nn.Conv2d(count, width, 1) for count in channels)
         self.merge = nn.ModuleList(
