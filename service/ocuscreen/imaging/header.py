@@ -90,7 +90,7 @@ def _patient(dataset: Dataset) -> Patient:
     birth_date = None
     with suppress(ValueError):
         birth_date = DA(text(dataset, "PatientBirthDate").replace("-", ""))
-    is_real = birth_date and birth_date.year >= EARLIEST_BIRTH.year
+    born = birth_date.isoformat() if birth_date and birth_date >= EARLIEST_BIRTH else None
     sex = text(dataset, "PatientSex").upper()[:1]
     try:
         return Patient.model_validate(
@@ -98,7 +98,7 @@ def _patient(dataset: Dataset) -> Patient:
                 "id": text(dataset, "PatientID"),
                 "issuer": text(dataset, "IssuerOfPatientID"),
                 "name": text(dataset, "PatientName")[:200] or None,
-                "birth_date": birth_date.isoformat() if is_real else None,
+                "birth_date": born,
                 "sex": sex if sex in {"F", "M", "O"} else None,
             }
         )

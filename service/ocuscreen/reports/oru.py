@@ -91,19 +91,20 @@ def oru(screening: Screening) -> bytes:
     said = [(group, each) for group in groups(screening) for each in group.observations]
     if screening.study_uid:
         said.insert(0, (said[0][0], Observation(STUDY_UID, screening.study_uid)))
-    for number, (group, observation) in enumerate(said, 1):
-        add("OBX", {1: str(number), **_result(group, observation), 11: status})
-    return str(message.to_er7() + "\r").encode()
+    results = [_obx(number, *each, status) for number, each in enumerate(said, 1)]
+    return "\r".join([message.to_er7(), *results, ""]).encode()
 
 
-def _result(group: Group, observation: Observation) -> dict[int, str]:
+def _obx(number: int, group: Group, observation: Observation, status: str) -> str:
+    """Joined directly: hl7apy takes as long over these thirty as the networks over an image."""
     match observation.value:
         case Code() as code:
             kind, value = "CE", _coded(code)
         case str() as words:
             kind, value = "TX", _field(words)
-        case number:
-            kind, value = "NM", f"{number:g}"
+        case ratio:
+            kind, value = "NM", f"{ratio:g}"
     # Version 2.5.1 has no field for a body site, so the eye goes in the name and the sub-ID.
     name = _coded(observation.name, f"{group.title}: " if group.eye or group.image else "")
-    return {2: kind, 3: name, 4: group.key, 5: value, 8: "A" if observation.abnormal else ""}
+    flag = "A" if observation.abnormal else ""
+    return f"OBX|{number}|{kind}|{name}|{group.key}|{value}|||{flag}|||{status}"
