@@ -81,6 +81,11 @@ def test_onnx_agrees_with_torch_and_its_grad_cam_with_autograd(network, make_hea
     np.testing.assert_allclose(heat, by_autograd, atol=1e-3 * by_autograd.max())
 
 
+def test_a_head_with_no_hidden_layer_has_the_same_grad_cam():
+    one = member(MOBILENET_V2, partial(DeepHead, widths=()))
+    torch.testing.assert_close(one(CROPS, STRUCTURE)["heat"], autograd_cam(one))
+
+
 def test_eight_bits_are_closer_to_torch_than_onnx_runtimes_own_quantiser(tmp_path):
     backbone = pretrained(DINOV2).eval()
     exact, ours = (export(backbone, {"crops": CROPS}, ["x"], quantised=on) for on in (False, True))
