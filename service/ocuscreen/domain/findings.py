@@ -5,6 +5,8 @@ from enum import StrEnum
 
 PRIVATE_SCHEME = "99OCUSCREEN"
 """For concepts with no confirmed standard code. Local schemes start with 99 (PS3.3 8.2)."""
+REFERABLE_GRADE, SEVERE_GRADE, PROLIFERATIVE_GRADE = 2, 3, 4
+"""On the international clinical scale of diabetic retinopathy, 0 to 4."""
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from ocuscreen.domain.errors import InvalidManifest
+from ocuscreen.domain.findings import REFERABLE_GRADE, Finding
 from ocuscreen.domain.vocabulary import Eye, Modality
 from ocuscreen.evaluation.spreadsheet import read_table
 
@@ -22,7 +31,8 @@ def _spelt(**synonyms: str) -> BeforeValidator:
     return BeforeValidator(lambda cell: synonyms.get(cell.lower(), cell.lower()))
 
 
-Label = Annotated[bool, BeforeValidator(lambda cell: re.sub(r"[.,]0+$", "", cell))]
+_WHOLE = BeforeValidator(lambda cell: re.sub(r"[.,]0+$", "", cell))
+Label = Annotated[bool, _WHOLE]
 Number = Annotated[float, BeforeValidator(lambda cell: cell.replace(",", "."))]
 
 
@@ -42,8 +52,42 @@ class Row(BaseModel):
     age: Annotated[Number, Field(ge=0, le=125)] | None = None
     sex: Annotated[str, _spelt(f="female", m="male")] | None = None
     gradable: Label | None = None
+    normal: Label | None = None
     glaucoma: Label | None = None
+    diabetic_retinopathy: Label | None = None
+    dr_grade: Annotated[int, Field(ge=0, le=4), _WHOLE] | None = None
+    hypertensive_retinopathy: Label | None = None
+    cataract: Label | None = None
+    amd: Label | None = None
+    macular_oedema: Label | None = None
+    other_abnormality: Label | None = None
+    drusen: Label | None = None
+    neovascular: Label | None = None
+    intraretinal_fluid: Label | None = None
+    subretinal_fluid: Label | None = None
+    hyperreflective_material: Label | None = None
     vertical_cdr: Annotated[Number, Field(ge=0, le=1)] | None = None
+    iop_mmhg: Number | None = None
+    cct_um: Number | None = None
+    rnfl_um: Number | None = None
+    cells: tuple[tuple[str, str], ...] = ()
+    """Every cell as it was written, by column, for those that only the site knows."""
+
+    @model_validator(mode="after")
+    def _grade_agrees(self) -> Self:
+        if self.diabetic_retinopathy not in (None, self.label(Finding.DIABETIC_RETINOPATHY)):
+            raise ValueError("diabetic_retinopathy must be 1 for a dr_grade of 2 to 4, else 0")
+        return self
+
+    def label(self, finding: Finding) -> bool | None:
+        """None where the finding was not assessed."""
+        if finding == Finding.DIABETIC_RETINOPATHY and self.dr_grade is not None:
+            return self.dr_grade >= REFERABLE_GRADE
+        return getattr(self, finding, None)
+
+    @property
+    def labels(self) -> dict[Finding, bool]:
+        return {f: label for f in Finding if (label := self.label(f)) is not None}
 
     @property
     def person(self) -> str:
@@ -75,18 +119,20 @@ def read_manifest(path: Path) -> list[Row]:
         ]
         try:
             located: dict[str, object] = {"number": number, "name": cells.get("path", ""), **files}
-            rows.append(Row.model_validate({**cells, **located}))
+            rows.append(Row.model_validate({**cells, **located, "cells": tuple(cells.items())}))
         except ValidationError as error:
             faults += [_describe(number, cells, fault) for fault in error.errors()]
     _refuse(path, faults)
-    if not any(row.glaucoma is not None for row in rows):
-        raise InvalidManifest(f"{path} has no labels: add a 'glaucoma' column of 1 and 0")
+    if not any(row.labels or row.gradable is not None for row in rows):
+        raise InvalidManifest(f"{path} has no labels: add a column of 1 and 0, such as 'glaucoma'")
     # No bundle is fitted to OCT scans or scored on them, so their splits cannot flatter a figure.
     _refuse(path, list(_leaks([row for row in rows if row.modality != Modality.OCT])))
     return rows
 
 
 def _describe(number: int, cells: dict[str, str], fault: Any) -> str:
+    if not fault["loc"]:
+        return f"row {number}: {fault['ctx']['error']}"
     column = fault["loc"][0]
     if column not in cells:
         return f"row {number}: {column} is blank"

@@ -11,7 +11,10 @@ from ocuscreen.evaluation.manifest import Row, Split
 
 
 class Sampler:
-    """Draws each group of rows by the root of its size, so that large groups drown no others."""
+    """Draws each group of rows by a root of its size, so that large groups drown no others.
+
+    A `balance` of 0 draws all rows alike, and 1 all groups alike.
+    """
 
     def __init__(
         self,
@@ -21,12 +24,13 @@ class Sampler:
         boost: Callable[[Row], float] = lambda row: 1.0,
         *,
         needs: str,
+        balance: float = 0.5,
     ) -> None:
         self.rows = [row for row in rows if row.split == split]
         if not self.rows:
             raise InvalidManifest(f"the {split} split has no rows with {needs}")
         sizes = Counter(map(group, self.rows))
-        weights = np.array([boost(row) / np.sqrt(sizes[group(row)]) for row in self.rows])
+        weights = np.array([boost(row) / sizes[group(row)] ** balance for row in self.rows])
         self._ends = np.cumsum(weights / weights.sum())
 
     def __call__(self, rng: Generator) -> Row:

@@ -38,8 +38,10 @@ class Workspace:
 
     def checkpoint(self, stage: str, rows: Iterable[Row], *inputs: object) -> Path:
         """Named for all that a stage depends on, so that recipes share equal stages."""
+        unlearned = {"number", "name", "cells"}
         data = [
-            (identity(row.path), row.model_dump_json(exclude={"number", "name"})) for row in rows
+            (identity(row.path), row.model_dump_json(exclude=unlearned, exclude_none=True))
+            for row in rows
         ]
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / f"{stage}-{fingerprint(self.seed, data, inputs)}.pt"
