@@ -20,8 +20,9 @@ from ocuscreen.evaluation.scoring import score
 from ocuscreen.imaging.geometry import Square, aperture, resize
 from ocuscreen.imaging.outlines import fill
 from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.screening.file import File
 from ocuscreen.screening.glaucoma import LARGE_CDR
-from ocuscreen.screening.screener import File, Screener
+from ocuscreen.screening.screener import Screener
 
 Change = Callable[[Image.Image, Square], bytes]
 PER_SOURCE_AND_CLASS = 20

@@ -6,7 +6,8 @@ from hypothesis import settings
 from demo.camera import retina_jpeg
 from ocuscreen.domain.context import Context
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.screening.screener import File, Screener
+from ocuscreen.screening.file import File
+from ocuscreen.screening.screener import Screener
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -12,7 +12,7 @@ from ocuscreen.imaging.decode import decode
 from ocuscreen.reports.capture import secondary_capture
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.reports.sr import structured_report
-from ocuscreen.screening.screener import File
+from ocuscreen.screening.file import File
 from tests import results
 from tests.outside import dicom_errors, run
 from tests.pictures import file_of

@@ -15,8 +15,9 @@ from ocuscreen.imaging.decode import decode
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
+from ocuscreen.screening.file import File
 from ocuscreen.screening.reader import Reader
-from ocuscreen.screening.screener import File, Screener
+from ocuscreen.screening.screener import Screener
 from tests.outside import ROOT
 from tests.pictures import DISC, file_of, retina_image, right_eye_jpeg, saved
 

@@ -19,8 +19,9 @@ from ocuscreen.imaging.decode import MAX_FILE_BYTES, decode
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.progress import tracked
 from ocuscreen.reports.overlay import draw_overlay
+from ocuscreen.screening.file import File
 from ocuscreen.screening.identity import conflict
-from ocuscreen.screening.screener import File, Screener
+from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import read_settings
 
 FOLDER_LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx"}

@@ -1,21 +1,20 @@
 """A screening, as it is stored and as every way out reads it."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ocuscreen.domain.context import Clinical, Patient, Value
+from ocuscreen.domain.context import Clinical, Value
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.revision import Revision
 from ocuscreen.domain.vocabulary import (
     Decision,
     Eye,
     EyeSource,
     EyeStatus,
     Modality,
-    Status,
     Triage,
     Urgency,
 )
@@ -142,19 +141,6 @@ class Verdict(Value):
         if self.triage == Triage.GREEN and self.decision != Decision.NO_REFERRAL:
             raise ValueError(f"a screening whose decision is {self.decision} cannot be green")
         return self
-
-
-class Revision(Value):
-    id: str
-    revision: int
-    status: Status
-    review: None = None
-    created_at: datetime
-    study_uid: str | None
-    patient: Patient | None
-    accession_number: str | None
-    order_number: str | None
-    captured_at: datetime | None
 
 
 class Screening(Verdict, Revision):

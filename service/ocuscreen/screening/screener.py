@@ -3,9 +3,8 @@
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import cv2
 
@@ -15,39 +14,19 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import ImageResult, NotScreened, Screening
 from ocuscreen.domain.vocabulary import Eye, EyeSource, Modality, Status
-from ocuscreen.imaging.decode import Picture, decode, peek
+from ocuscreen.imaging.decode import Picture, decode
 from ocuscreen.inference.batcher import Batcher
 from ocuscreen.inference.bundle import Bundle
 from ocuscreen.inference.runtime import Device, Networks, cores
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening import gate
+from ocuscreen.screening.file import File
 from ocuscreen.screening.identity import with_headers
 from ocuscreen.screening.image import image_result
 from ocuscreen.screening.reader import Reader, Reading
 from ocuscreen.screening.triage import side_by_side, triage
 
-if TYPE_CHECKING:
-    from ocuscreen.imaging.header import Header
-
 MAX_BATCH = {"cpu": 4, "cuda": 32}
-
-
-@dataclass(frozen=True)
-class File:
-    name: str
-    data: bytes
-    header: "Header | None"
-
-    @classmethod
-    def of(cls, name: str, data: bytes) -> Self:
-        try:
-            return cls(name, data, peek(data))
-        except UnreadableImage as error:
-            raise UnreadableImage(f"{name}: {error}") from error
-
-    @property
-    def why_not_screened(self) -> str | None:
-        return self.header.why_not_screened if self.header else None
 
 
 class Screener:
@@ -92,12 +71,14 @@ class Screener:
         *,
         grade_all: bool = False,
         keep_unreadable: bool = False,
+        doubts: Sequence[str] = (),
     ) -> Screening:
         """A first, preliminary revision.
 
         With no context at all, the files stand alone, as if their headers named no patient.
         An unreadable image is an error, unless `keep_unreadable` makes it an ungradable result:
         a PACS was told long ago that its image was stored, and cannot be asked for another.
+        Each of `doubts` is given as a reason, and keeps the screening out of green.
         """
         headers = [file.header for file in files if file.header]
         context = with_headers(context, headers) if context else Context()
@@ -134,7 +115,7 @@ class Screener:
                 if (reason := file.why_not_screened)
             ],
             models=self.models,
-            **dict(triage(images, context)),
+            **dict(triage(images, context, doubts)),
         )
 
     def _start(self, file: File) -> Future[Reading]:

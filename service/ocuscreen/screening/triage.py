@@ -24,7 +24,7 @@ class _Reason:
     urgent: bool = False
 
 
-def triage(images: Sequence[ImageResult], context: Context) -> Verdict:
+def triage(images: Sequence[ImageResult], context: Context, doubts: Sequence[str] = ()) -> Verdict:
     """A patient is as bad as their worst eye."""
     if not images:
         raise ValueError("there is no verdict without an image")
@@ -35,6 +35,7 @@ def triage(images: Sequence[ImageResult], context: Context) -> Verdict:
         *_of_pressure(context),
         *_of_labels(images, context),
         *_of_missing_eyes(eyes, images, context),
+        *map(_Reason, doubts),
     ]
     return Verdict(
         decision=max((reason.decision for reason in reasons), key=list(Decision).index),

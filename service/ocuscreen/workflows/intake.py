@@ -11,8 +11,9 @@ from ocuscreen.domain.results import NotScreened, Screening
 from ocuscreen.domain.vocabulary import EyeStatus
 from ocuscreen.imaging.dicom import read_dicom
 from ocuscreen.metrics import Metrics
+from ocuscreen.screening.file import File
 from ocuscreen.screening.release import released
-from ocuscreen.screening.screener import File, Screener
+from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
 from ocuscreen.store import results, studies
 from ocuscreen.store.studies import StoredFile
