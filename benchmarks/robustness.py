@@ -20,8 +20,10 @@ from ocuscreen.evaluation.scoring import score
 from ocuscreen.imaging.geometry import Square, aperture, resize
 from ocuscreen.imaging.outlines import fill
 from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.screening.file import File
 from ocuscreen.screening.glaucoma import LARGE_CDR
+from ocuscreen.screening.models import Models
 from ocuscreen.screening.screener import Screener
 
 Change = Callable[[Image.Image, Square], bytes]
@@ -138,7 +140,7 @@ def main() -> None:
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--models", type=Path)
     arguments = parser.parse_args()
-    bundle = read_bundle(arguments.models)
+    bundle = read_bundle(FundusDescription, arguments.models)
     rows = [row for row in read_manifest(arguments.manifest) if row.glaucoma is not None]
 
     def gradable(rows: list[Row]) -> list[Case]:
@@ -154,7 +156,7 @@ def main() -> None:
     position_and_score(cases)
     kinds = grouped(cases, lambda case: (case.row.source, case.row.glaucoma)).values()
     sample = [case for kind in kinds for case in kind[:PER_SOURCE_AND_CLASS]]
-    with Screener(bundle) as screener:
+    with Screener(Models(bundle)) as screener:
         under_changes(sample, screener)
 
 

@@ -5,8 +5,8 @@ from hypothesis import settings
 
 from demo.camera import retina_jpeg
 from ocuscreen.domain.context import Context
-from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.screening.file import File
+from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -26,7 +26,7 @@ def retina():
 
 @pytest.fixture(scope="session")
 def screener():
-    with Screener(read_bundle(), "cpu") as screener:
+    with Screener(read_models(), "cpu") as screener:
         yield screener
 
 

@@ -16,8 +16,8 @@ from ocuscreen.api.app import create_app
 from ocuscreen.api.operations import Readiness
 from ocuscreen.dicom.node import Node
 from ocuscreen.domain.errors import InvalidSettings
-from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.metrics import Metrics
+from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
 from ocuscreen.store.database import open_database
@@ -46,8 +46,8 @@ def serve(settings: Settings) -> None:
             family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
             address = settings.host, settings.http_port
             listener = running.enter_context(socket.create_server(address, family=family))
-        bundle = read_bundle(settings.models_dir)
-        screener = running.enter_context(Screener(bundle, settings.device, metrics))
+        models = read_models(settings.models_dir)
+        screener = running.enter_context(Screener(models, settings.device, metrics))
         jobs = Jobs(archive.engine)
         intake = Intake(settings, screener, archive, jobs, metrics)
         jobs.start()
@@ -74,7 +74,7 @@ def serve(settings: Settings) -> None:
         log.info(
             "ready",
             device=screener.device,
-            model=bundle.label,
+            model=models.fundus.label,
             http=f"{settings.host}:{settings.http_port}",
             dicom=f"{settings.ae_title}@{settings.host}:{settings.dicom_port}",
             release=settings.release.value,

@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.fundus import FundusDescription
 from tests.outside import ROOT, ocuscreen, public_rows
 from tests.pictures import retina_image, saved
 
@@ -38,7 +39,10 @@ def test_calibrate_reports_on_other_patients_and_gives_no_green_from_too_few(sit
     folder, manifest, finished = site
     assert finished.returncode == 0, finished.stderr
     assert "too few to promise a miss rate of 3%" in finished.stdout
-    shipped, refitted = read_bundle(), read_bundle(folder / "bundles")
+    shipped, refitted = (
+        read_bundle(FundusDescription),
+        read_bundle(FundusDescription, folder / "bundles"),
+    )
     assert refitted.graphs == shipped.graphs
     assert refitted.label != shipped.label
     _, after = json.loads((folder / "bundles/report.json").read_text())["bundles"]

@@ -13,9 +13,11 @@ from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidBundle, InvalidRequest, InvalidSettings
 from ocuscreen.imaging.decode import decode
 from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening.file import File
+from ocuscreen.screening.models import read_models
 from ocuscreen.screening.reader import Reader
 from ocuscreen.screening.screener import Screener
 from tests.outside import ROOT
@@ -126,7 +128,7 @@ def test_size_margins_and_codec_do_not_change_the_answer(look, retina, side, mar
 
 
 def test_an_image_gives_the_same_result_whatever_shares_its_batch(retina):
-    bundle = read_bundle()
+    bundle = read_bundle(FundusDescription)
     read = Reader(Networks(bundle, "cpu"), bundle.description.preprocessing, Metrics())
     others = [right_eye_jpeg(), saved(RETINA.convert("L")), saved(ImageOps.autocontrast(RETINA))]
     (alone,) = read([decode(retina)])
@@ -146,7 +148,7 @@ def test_concurrent_callers_each_get_their_own_answer(look, retina):
 
 def test_cuda_is_used_or_refused_and_never_a_silent_cpu(look, retina):
     try:
-        on_gpu = Screener(read_bundle(), "cuda")
+        on_gpu = Screener(read_models(), "cuda")
     except InvalidSettings as error:
         refusal = str(error)
     else:
@@ -156,14 +158,14 @@ def test_cuda_is_used_or_refused_and_never_a_silent_cpu(look, retina):
         assert found["glaucoma"].probability == pytest.approx(expected, abs=0.02)
         return
     assert refusal.startswith("OCUSCREEN_DEVICE is cuda, but")
-    assert Networks(read_bundle(), "auto").device == "cpu"
+    assert Networks(read_bundle(FundusDescription), "auto").device == "cpu"
 
 
 def test_a_damaged_bundle_is_refused_and_an_edited_one_has_another_label(tmp_path):
     folder = shutil.copytree(ROOT / "models/fundus", tmp_path / "fundus")
     description = folder / "bundle.json"
     description.write_text(description.read_text().replace('"threshold": 0.', '"threshold": 0.0'))
-    assert read_bundle(tmp_path).label != read_bundle().label
+    assert read_bundle(FundusDescription, tmp_path).label != read_bundle(FundusDescription).label
     (folder / "disc.onnx").write_bytes(b"x")
     with pytest.raises(InvalidBundle, match=r"disc\.onnx does not match its checksum"):
-        read_bundle(tmp_path)
+        read_bundle(FundusDescription, tmp_path)

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw, ImageEnhance
 
 from demo.service import Service
 from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.fundus import FundusDescription
 from tests.calling import client_of
 from tests.outside import ocuscreen
 from tests.pictures import DISC, retina_image
@@ -49,7 +50,7 @@ def test_a_recipe_trains_exports_and_serves(tmp_path, retina):
     finished = ocuscreen("train", "h-uq-mff", *places, "--leave-out", "c", *steps)
     assert finished.returncode == 0, finished.stderr
     assert "backbone 3/3" in finished.stderr
-    bundle = read_bundle(out)
+    bundle = read_bundle(FundusDescription, out)
     assert list(bundle.description.training.images_by_source) == ["a"]
     assert bundle.label in (out / "fundus/MODEL_CARD.md").read_text()
     assert not any(b"site-packages" in graph for graph in bundle.graphs.values())

@@ -16,11 +16,11 @@ from ocuscreen.domain.errors import NotFound, OcuscreenError, TooLarge, Unreadab
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
 from ocuscreen.imaging.decode import MAX_FILE_BYTES, decode
-from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.progress import tracked
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.screening.file import File
 from ocuscreen.screening.identity import conflict
+from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import read_settings
 
@@ -50,7 +50,7 @@ def screen_paths(paths: Sequence[Path], options: Options) -> bool:
         options.csv.touch()
     groups = _studies(found) if options.by_study else [[path] for path in found]
     rows = []
-    with Screener(read_bundle(settings.models_dir), settings.device) as screener:
+    with Screener(read_models(settings.models_dir), settings.device) as screener:
         pool = ThreadPoolExecutor(screener.capacity)
         try:
             outcomes = pool.map(

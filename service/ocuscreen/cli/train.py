@@ -25,7 +25,7 @@ def train_recipe(
 ) -> None:
     if not (find_spec("torch") and find_spec("timm")):
         raise InvalidSettings("training needs the 'train' extra: pip install '.[train]'")
-    refuse_to_overwrite(out)
+    refuse_to_overwrite(out, "fundus")
     from ocuscreen.training.recipes import RECIPES
     from ocuscreen.training.run import train
     from ocuscreen.training.workspace import Workspace

@@ -20,6 +20,7 @@ from ocuscreen.evaluation.scoring import score
 from ocuscreen.evaluation.site import fitting_and_checking
 from ocuscreen.evaluation.statistics import Rate
 from ocuscreen.inference.bundle import read_bundle, refuse_to_overwrite
+from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.settings import read_settings
 
 console = Console(markup=False, highlight=False, soft_wrap=True)
@@ -29,7 +30,9 @@ def evaluate_manifest(
     manifest: Path, out: Path, models: Sequence[Path], splits: Sequence[str], sources: Sequence[str]
 ) -> None:
     settings = read_settings()
-    bundles = [read_bundle(folder) for folder in models] or [read_bundle(settings.models_dir)]
+    bundles = [read_bundle(FundusDescription, folder) for folder in models] or [
+        read_bundle(FundusDescription, settings.models_dir)
+    ]
     rows = _photographs(manifest)
     for column, wanted in (("split", splits), ("source", sources)):
         if unknown := set(wanted) - {getattr(row, column) for row in rows}:
@@ -42,8 +45,8 @@ def evaluate_manifest(
 
 def calibrate_manifest(manifest: Path, out: Path, models: Path | None) -> None:
     settings = read_settings(models)
-    refuse_to_overwrite(out)
-    before = read_bundle(settings.models_dir)
+    refuse_to_overwrite(out, "fundus")
+    before = read_bundle(FundusDescription, settings.models_dir)
     fitting, checking = fitting_and_checking(_photographs(manifest))
     after = calibrated(before, score(fitting, before, settings.device), at_site=True)
     console.print(f"{describe_fit(after)}\n\nBefore and after, on patients that were not fitted:")

@@ -3,7 +3,7 @@
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import DISCLAIMER
 from ocuscreen.evaluation.fitting import describe_fit
-from ocuscreen.inference.bundle import Bundle
+from ocuscreen.inference.fundus import FundusBundle
 
 CREDITS = {
     "acrima": "ACRIMA, Diaz-Pinto et al. 2019",
@@ -27,7 +27,7 @@ CREDITS = {
 """Who made and labelled the public sets, by their names in a manifest's `source` column."""
 
 
-def model_card(bundle: Bundle) -> str:
+def model_card(bundle: FundusBundle) -> str:
     training = bundle.description.training
     sources = "\n".join(
         f"| `{source}` | {count:,} | {CREDITS.get(source, 'the manifest owner')} |"

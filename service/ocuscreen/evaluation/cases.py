@@ -11,7 +11,7 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import FindingResult, ImageResult
 from ocuscreen.evaluation.manifest import Row
 from ocuscreen.evaluation.scoring import Scored
-from ocuscreen.inference.bundle import Bundle
+from ocuscreen.inference.fundus import FundusBundle
 from ocuscreen.screening.image import image_result
 
 
@@ -25,7 +25,7 @@ class Case:
         return self.image.findings[Finding.GLAUCOMA]
 
 
-def cases_of(scored: Iterable[Scored], bundle: Bundle) -> list[Case]:
+def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[Case]:
     calibration = bundle.description.findings[Finding.GLAUCOMA]
     cases = []
     for each in scored:

@@ -10,7 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.scoring import Scored
-from ocuscreen.inference.bundle import Bundle, Calibration, Fitting
+from ocuscreen.inference.bundle import Calibration, Fitting
+from ocuscreen.inference.fundus import FundusBundle
 from ocuscreen.screening.glaucoma import LARGE_CDR, vertical_cdr
 from ocuscreen.screening.reader import DiscReading
 from ocuscreen.screening.uncertainty import judge, margin, probability
@@ -38,7 +39,7 @@ def patients_needed() -> int:
     return int(np.ceil(np.log(1 - CONFIDENCE) / np.log(1 - GREEN_MISS_RATE)))
 
 
-def calibrated(bundle: Bundle, scored: Sequence[Scored], *, at_site: bool) -> Bundle:
+def calibrated(bundle: FundusBundle, scored: Sequence[Scored], *, at_site: bool) -> FundusBundle:
     """The same networks, with thresholds fitted to the images that pass the gate."""
     usable = [
         (case.row, case.reading.disc, case.reading.quality.score)
@@ -110,7 +111,7 @@ def fit_calibration(
     return scaled.model_copy(update={"red_margin": red, "green_margin": green})
 
 
-def describe_fit(bundle: Bundle) -> str:
+def describe_fit(bundle: FundusBundle) -> str:
     """What the thresholds rest on, and what they promise."""
     fitting, calibration = bundle.description.fitting, bundle.description.findings[Finding.GLAUCOMA]
     assert fitting, "the bundle has been calibrated"

@@ -13,7 +13,8 @@ from ocuscreen.evaluation.cases import Case, Columns, grouped
 from ocuscreen.evaluation.figures import DiscFigures, Figures, disc_errors, disc_figures, figures
 from ocuscreen.evaluation.fitting import GREEN_MISS_RATE, patients_needed
 from ocuscreen.evaluation.statistics import Rate
-from ocuscreen.inference.bundle import Bundle, Training
+from ocuscreen.inference.bundle import Training
+from ocuscreen.inference.fundus import FundusBundle
 from ocuscreen.screening.uncertainty import GREEN_BELOW, RED_ABOVE
 
 POOLED = "all sources"
@@ -80,7 +81,7 @@ class Report(BaseModel):
     comparisons: list[Comparison]
 
 
-Run = tuple[Bundle, Sequence[Case]]
+Run = tuple[FundusBundle, Sequence[Case]]
 
 
 def build_report(manifest: str, runs: Sequence[Run]) -> Report:
@@ -102,7 +103,7 @@ def _by_source(cases: Sequence[Case]) -> dict[str, list[Case]]:
     return grouped(cases, lambda case: case.row.source)
 
 
-def _of_bundle(bundle: Bundle, cases: Sequence[Case]) -> BundleReport:
+def _of_bundle(bundle: FundusBundle, cases: Sequence[Case]) -> BundleReport:
     glaucoma = _of_finding([case for case in cases if case.row.glaucoma is not None])
     measured = [(case, errors) for case in held_out(cases) if (errors := disc_errors(case))]
     sources = sorted({case.row.source for case, _ in measured})
@@ -163,7 +164,7 @@ def _predictions(cases: Sequence[Case]) -> list[Prediction]:
     ]
 
 
-def _warnings(bundle: Bundle, cases: Sequence[Case], report: FindingReport) -> Iterator[str]:
+def _warnings(bundle: FundusBundle, cases: Sequence[Case], report: FindingReport) -> Iterator[str]:
     if all(case.row.split in ("train", "validation") for case in cases):
         yield "Every image is in train or validation, so these figures may be too good."
     if not any(case.row.patient for case in cases):

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from ocuscreen.domain.errors import InvalidManifest, TooLarge, UnreadableImage
 from ocuscreen.evaluation.manifest import Row
 from ocuscreen.imaging.decode import Picture, decode
-from ocuscreen.inference.bundle import Bundle
+from ocuscreen.inference.fundus import FundusBundle
 from ocuscreen.inference.runtime import Device
 from ocuscreen.progress import tracked
+from ocuscreen.screening.models import Models
 from ocuscreen.screening.reader import Reading
 from ocuscreen.screening.screener import Screener
 
@@ -27,7 +28,10 @@ def picture_of(row: Row) -> Picture:
         raise InvalidManifest(f"row {row.number}, '{row.name}': {error}") from error
 
 
-def score(rows: Sequence[Row], bundle: Bundle, device: Device = "auto") -> list[Scored]:
-    with Screener(bundle, device) as screener, ThreadPoolExecutor(screener.capacity) as pool:
+def score(rows: Sequence[Row], bundle: FundusBundle, device: Device = "auto") -> list[Scored]:
+    with (
+        Screener(Models(bundle), device) as screener,
+        ThreadPoolExecutor(screener.capacity) as pool,
+    ):
         scored = pool.map(lambda row: Scored(row, screener.read(picture_of(row)).result()), rows)
         return list(tracked(scored, "scoring", total=len(rows)))

@@ -88,13 +88,30 @@ def lit(pixels: Pixels) -> Flags:
     return picture
 
 
-def field_of_view(pixels: Pixels) -> Square:
-    """The square around the camera's field, leaving out margins and burned-in text."""
+def lit_patches(pixels: Pixels) -> list[Pixels]:
+    """The outline of each lit patch, largest first. Burned-in text is too thin to be one."""
     step = max(1, max(pixels.shape[:2]) // 256)
     mask = lit(np.ascontiguousarray(pixels[::step, ::step])).astype(np.uint8)
     opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     contours, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not contours:
+    return [c * step for c in sorted(contours, key=cv2.contourArea, reverse=True)]
+
+
+def field_of_view(pixels: Pixels) -> Square:
+    """The square around the camera's field, leaving out margins and burned-in text."""
+    patches = lit_patches(pixels)
+    if not patches:
         return Square.around(pixels)
-    left, top, width, height = cv2.boundingRect(max(contours, key=cv2.contourArea))
-    return Square(left + width / 2, top + height / 2, max(width, height)).scaled(step)
+    left, top, width, height = cv2.boundingRect(patches[0])
+    return Square(left + width / 2, top + height / 2, max(width, height))
+
+
+def field_mask(view: Pixels) -> Flags:
+    """The camera's field, with its darkest and brightest lesions and without its rim."""
+    mask = np.zeros(view.shape[:2], np.uint8)
+    patches = lit_patches(view)
+    if patches:
+        hull = cv2.convexHull(patches[0])
+        cv2.fillConvexPoly(mask, hull, 1)
+        cv2.polylines(mask, [hull], True, 0, thickness=max(1, len(view) // 50))
+    return mask.view(bool)

@@ -1,11 +1,11 @@
-"""A bundle: one modality's ONNX graphs, and the `bundle.json` that says how to use them."""
+"""A bundle: one job's ONNX graphs and tables, and the `bundle.json` that says how to use them."""
 
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -17,13 +17,6 @@ from ocuscreen.resources import shipped
 FORMAT = 1
 DESCRIPTION_FILE = "bundle.json"
 CARD_FILE = "MODEL_CARD.md"
-GRAPHS = ("whole", "outline", "disc")
-
-
-class Preprocessing(Value):
-    whole_px: int
-    crop_px: int
-    crop_diameters: float
 
 
 class Calibration(Value):
@@ -71,61 +64,69 @@ class Fitting(Value):
 
 
 class Description(Value):
+    """What every `bundle.json` holds. A subclass fixes `kind`, which names the bundle's folder."""
+
     format: int = FORMAT
-    modality: Literal["fundus"] = "fundus"
+    kind: str
     version: str
     checksums: dict[str, str] = {}
-    preprocessing: Preprocessing
-    findings: dict[Finding, Calibration]
+    findings: dict[Finding, Calibration] = {}
     fitting: Fitting | None = None
     training: Training
 
 
+D = TypeVar("D", bound=Description)
+
+
 @dataclass(frozen=True)
-class Bundle:
-    description: Description
-    graphs: Mapping[str, bytes]
+class Bundle(Generic[D]):
+    description: D
+    files: Mapping[str, bytes]
+    """By file name."""
+
+    @property
+    def graphs(self) -> dict[str, bytes]:
+        return {Path(n).stem: data for n, data in self.files.items() if n.endswith(".onnx")}
 
     @property
     def label(self) -> str:
-        """The version, and a checksum that covers the graphs and every threshold."""
-        content = self._sealed().model_dump_json(include={"checksums", "preprocessing", "findings"})
+        """The version, and a checksum that covers all that a result depends on."""
+        content = self._sealed().model_dump_json(exclude={"version", "fitting", "training"})
         return f"{self.description.version}+{_checksum(content.encode())[:12]}"
 
-    def _sealed(self) -> Description:
-        checksums = {f"{name}.onnx": _checksum(graph) for name, graph in self.graphs.items()}
-        return self.description.model_copy(update={"checksums": checksums})
+    def described(self, **changes: Any) -> Self:
+        return replace(self, description=self.description.model_copy(update=changes))
+
+    def _sealed(self) -> D:
+        checksums = {name: _checksum(data) for name, data in sorted(self.files.items())}
+        return self.described(checksums=checksums).description
 
     def write(self, models_dir: Path, card: str) -> Path:
-        folder = models_dir / self.description.modality
+        folder = models_dir / self.description.kind
         folder.mkdir(parents=True, exist_ok=True)
-        for name, graph in self.graphs.items():
-            (folder / f"{name}.onnx").write_bytes(graph)
+        for name, data in self.files.items():
+            (folder / name).write_bytes(data)
         (folder / CARD_FILE).write_text(card, encoding="utf-8")
         description = self._sealed().model_dump_json(indent=2) + "\n"
         (folder / DESCRIPTION_FILE).write_text(description, encoding="utf-8")
         return folder
 
 
-def refuse_to_overwrite(models_dir: Path) -> None:
+def refuse_to_overwrite(models_dir: Path, kind: str) -> None:
     """Stored results name their bundle, so a bundle is never changed in place."""
-    if (models_dir / "fundus" / DESCRIPTION_FILE).exists():
-        raise InvalidBundle(f"{models_dir} already holds a bundle; give --out a new folder")
+    if (models_dir / kind / DESCRIPTION_FILE).exists():
+        raise InvalidBundle(f"{models_dir} already holds a {kind} bundle; give --out a new folder")
 
 
-def read_bundle(models_dir: Path | None = None) -> Bundle:
-    """The fundus bundle in a folder of bundles, or that bundle's own folder."""
-    folder = models_dir or shipped("models")
-    if not (folder / DESCRIPTION_FILE).exists():
-        folder /= "fundus"
+def _read_folder(folder: Path, described_by: type[D]) -> Bundle[D]:
     try:
         fields = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if fields.get("format") != FORMAT:
             raise InvalidBundle(
                 f"{folder} is in bundle format {fields.get('format')}; this version reads {FORMAT}"
             )
-        description = Description.model_validate(fields)
-        graphs = {name: (folder / f"{name}.onnx").read_bytes() for name in GRAPHS}
+        description = described_by.model_validate(fields)
+        files = {name: (folder / Path(name).name).read_bytes() for name in description.checksums}
     except OSError as error:
         raise InvalidBundle(f"cannot read {error.filename}: {error.strerror}") from error
     except ValidationError as error:
@@ -134,10 +135,20 @@ def read_bundle(models_dir: Path | None = None) -> Bundle:
         raise InvalidBundle(f"{folder / DESCRIPTION_FILE}: {field}: {fault['msg']}") from error
     except ValueError as error:
         raise InvalidBundle(f"{folder / DESCRIPTION_FILE} is not JSON: {error}") from error
-    for name, graph in graphs.items():
-        if _checksum(graph) != description.checksums.get(f"{name}.onnx"):
-            raise InvalidBundle(f"{folder / name}.onnx does not match its checksum; copy it again")
-    return Bundle(description, graphs)
+    for name, data in files.items():
+        if _checksum(data) != description.checksums[name]:
+            raise InvalidBundle(f"{folder / name} does not match its checksum; copy it again")
+    return Bundle(description, files)
+
+
+def read_bundle(described_by: type[D], models_dir: Path | None = None) -> Bundle[D]:
+    """The site's own bundle of that kind if it has one, or else the shipped one."""
+    kind = described_by.model_fields["kind"].default
+    if models_dir and not any(models_dir.glob(f"*/{DESCRIPTION_FILE}")):
+        raise InvalidBundle(f"{models_dir} holds no bundle's folder, such as {kind}/")
+    if models_dir and (models_dir / kind).exists():
+        return _read_folder(models_dir / kind, described_by)
+    return _read_folder(shipped("models") / kind, described_by)
 
 
 def _checksum(content: bytes) -> str:

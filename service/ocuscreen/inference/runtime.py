@@ -24,7 +24,7 @@ def cores() -> int:
 class Networks:
     """Safe to call from several threads. A call uses one core: callers set the parallelism."""
 
-    def __init__(self, bundle: Bundle, device: Device = "auto") -> None:
+    def __init__(self, bundle: Bundle[Any], device: Device = "auto") -> None:
         self.device: Literal["cpu", "cuda"] = "cpu"
         if device == "cuda" or (device == "auto" and _has_gpu()):
             try:
@@ -52,7 +52,7 @@ def _has_gpu() -> bool:
     return bool(driver.cuInit(0) == 0)
 
 
-def _cuda_sessions(bundle: Bundle) -> dict[str, onnxruntime.InferenceSession]:
+def _cuda_sessions(bundle: Bundle[Any]) -> dict[str, onnxruntime.InferenceSession]:
     if not _has_gpu() or CUDA not in onnxruntime.get_available_providers():
         raise RuntimeError("there is no usable NVIDIA GPU")
     onnxruntime.preload_dlls()
@@ -64,7 +64,7 @@ def _cuda_sessions(bundle: Bundle) -> dict[str, onnxruntime.InferenceSession]:
     return sessions
 
 
-def _sessions(bundle: Bundle, providers: list[Any]) -> dict[str, onnxruntime.InferenceSession]:
+def _sessions(bundle: Bundle[Any], providers: list[Any]) -> dict[str, onnxruntime.InferenceSession]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3

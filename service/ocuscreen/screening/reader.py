@@ -11,7 +11,7 @@ from ocuscreen.domain.results import Quality
 from ocuscreen.domain.vocabulary import Eye, Modality
 from ocuscreen.imaging.decode import Picture
 from ocuscreen.imaging.geometry import Square, cut, field_of_view
-from ocuscreen.inference.bundle import Preprocessing
+from ocuscreen.inference.fundus import Preprocessing
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening import gate

@@ -16,13 +16,13 @@ from ocuscreen.domain.results import ImageResult, NotScreened, Screening
 from ocuscreen.domain.vocabulary import Eye, EyeSource, Modality, Status
 from ocuscreen.imaging.decode import Picture, decode
 from ocuscreen.inference.batcher import Batcher
-from ocuscreen.inference.bundle import Bundle
 from ocuscreen.inference.runtime import Device, Networks, cores
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening import gate
 from ocuscreen.screening.file import File
 from ocuscreen.screening.identity import with_headers
 from ocuscreen.screening.image import image_result
+from ocuscreen.screening.models import Models
 from ocuscreen.screening.reader import Reader, Reading
 from ocuscreen.screening.triage import side_by_side, triage
 
@@ -34,11 +34,12 @@ class Screener:
 
     def __init__(
         self,
-        bundle: Bundle,
+        models: Models,
         device: Device = "auto",
         metrics: Metrics | None = None,
     ) -> None:
         cv2.setNumThreads(1)  # the cores are already shared out between images
+        bundle = models.fundus
         self._metrics = metrics or Metrics()
         self._calibration = bundle.description.findings[Finding.GLAUCOMA]
         self.models = {Modality.FUNDUS: bundle.label}

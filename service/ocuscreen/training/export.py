@@ -14,6 +14,7 @@ from torch import Tensor, nn
 OPSET = 18
 WEIGHT_LEVELS = 63
 """Seven bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits, and 127 would overflow."""
+SMALLEST_HALVED = 2**12
 SMALLEST_QUANTISED = 2**17
 """Smaller weights, such as the heads', cost little and stay exact."""
 
@@ -24,6 +25,7 @@ def export(
     outputs: Sequence[str],
     *,
     quantised: bool = False,
+    halved: bool = False,
 ) -> bytes:
     """One self-contained graph that takes a batch of any size."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -52,7 +54,25 @@ def export(
         del part.metadata_props[:]
     if quantised:
         _quantise(graph)
+    if halved:
+        _halve(graph)
     return bytes(model.SerializeToString())
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Stores large weights in 16 bits. They are widened once, on loading."""
+    casts = []
+    for weight in graph.initializer:
+        if weight.data_type == onnx.TensorProto.FLOAT and np.prod(weight.dims) >= SMALLEST_HALVED:
+            name, values = weight.name, numpy_helper.to_array(weight)
+            if np.abs(values).max() < np.finfo(np.float16).max:
+                weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+                casts.append(
+                    helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+                )
+    nodes = [*casts, *graph.node]
+    del graph.node[:]
+    graph.node.extend(nodes)
 
 
 def _quantise(graph: onnx.GraphProto) -> None:

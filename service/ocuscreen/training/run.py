@@ -10,7 +10,8 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.fitting import calibrated
 from ocuscreen.evaluation.manifest import Row
 from ocuscreen.evaluation.scoring import score
-from ocuscreen.inference.bundle import Bundle, Calibration, Description, Preprocessing, Training
+from ocuscreen.inference.bundle import Bundle, Calibration, Training
+from ocuscreen.inference.fundus import FundusBundle, FundusDescription, Preprocessing
 from ocuscreen.screening.structure import FEATURE_COUNT
 from ocuscreen.training.backbones import CROP_DIAMETERS, CROP_PX, Transformer
 from ocuscreen.training.disc import DiscNetwork
@@ -32,7 +33,7 @@ def train(
     *,
     version: str,
     leave_out: Sequence[str] = (),
-) -> Bundle:
+) -> FundusBundle:
     rows = _learnable(manifest, leave_out)
     stages = Stages(recipe, rows, workspace)
     whole, after_whole = stages.whole()
@@ -45,7 +46,7 @@ def train(
         members.append(stages.member(regions, backbone, outliner, after, seed))
 
     used = [row for row in rows if row.split == "train" and (row in regions or teaches_whole(row))]
-    description = Description(
+    description = FundusDescription(
         version=version,
         preprocessing=Preprocessing(
             whole_px=SIZE_PX, crop_px=CROP_PX, crop_diameters=CROP_DIAMETERS
@@ -72,11 +73,11 @@ def graphs(whole: WholeNetwork, outliner: OutlineNetwork, disc: DiscNetwork) -> 
 
     inputs = {"crops": pictures(CROP_PX), "structure": torch.zeros(2, FEATURE_COUNT)}
     return {
-        "whole": export(
+        "whole.onnx": export(
             whole, {"pixels": pictures(SIZE_PX)}, ["modality", "right_eye", "disc_found", "disc"]
         ),
-        "outline": export(outliner, {"crops": pictures(CROP_PX)}, ["regions"]),
-        "disc": export(
+        "outline.onnx": export(outliner, {"crops": pictures(CROP_PX)}, ["regions"]),
+        "disc.onnx": export(
             disc,
             inputs,
             list(disc.cpu().eval()(*inputs.values())),
