@@ -46,7 +46,7 @@ def test_a_second_page_is_refused_and_a_preview_is_not():
 
 def test_the_capture_time_keeps_the_devices_offset():
     tags = {"StudyDate": "20270102", "StudyTime": "1000", "TimezoneOffsetFromUTC": "+0900"}
-    header = peek(file_of(photograph(saved(SMALL), **tags)))
+    header = peek(file_of(photograph(saved(SMALL), **tags))).header
     assert header.captured_at.isoformat() == "2027-01-02T10:00:00+09:00"
 
 
@@ -127,7 +127,7 @@ def in_frame_anatomy(side):
     ],
 )
 def test_the_eye_comes_from_tags_that_agree(tags, eye):
-    assert peek(file_of(photograph(saved(SMALL), **tags))).eye == eye
+    assert peek(file_of(photograph(saved(SMALL), **tags))).header.eye == eye
 
 
 @pytest.mark.parametrize("kind", [*KINDS, "DICOM"])

@@ -12,13 +12,12 @@ from pathlib import Path
 
 from ocuscreen.cli.tables import Failure, Outcome, print_table, rows_of, write_csv
 from ocuscreen.domain.context import Context, Patient
-from ocuscreen.domain.errors import NotFound, OcuscreenError, TooLarge, UnreadableImage
+from ocuscreen.domain.errors import NotFound, OcuscreenError, UnreadableImage
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
-from ocuscreen.imaging.decode import MAX_FILE_BYTES, decode
 from ocuscreen.progress import tracked
 from ocuscreen.reports.overlay import draw_overlay
-from ocuscreen.screening.file import File
+from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.identity import conflict
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
@@ -83,9 +82,7 @@ def _files(path: Path) -> Iterator[Path]:
 def _read(path: Path) -> File:
     name = _name(path)
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise TooLarge(f"{name}: the file is past the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        return File.of(name, path.read_bytes())
+        return File.of(name, path)
     except OSError as error:
         raise UnreadableImage(f"{name}: {error.strerror}") from error
 
@@ -113,7 +110,7 @@ def _studies(paths: Sequence[Path]) -> list[list[Path]]:
 
 def _screen(screener: Screener, options: Options, paths: Sequence[Path], number: int) -> Outcome:
     try:
-        files = [_read(path) for path in paths]
+        files = requested([_read(path) for path in paths])
         screening = screener.screen(
             files,
             Context() if options.by_study else None,
@@ -140,9 +137,7 @@ def _save_overlay(
         Path(file.name).stem[:150],
     ]
     path = stem.with_name(f"{'-'.join(parts)}-{finding}.png")
-    draw_overlay(decode(file.data), screening.images[position], finding).save(
-        path, compress_level=1
-    )
+    draw_overlay(file.picture(), screening.images[position], finding).save(path, compress_level=1)
     return str(path)
 
 

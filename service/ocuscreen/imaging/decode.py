@@ -1,57 +1,43 @@
-"""Turns a file's bytes into a picture, by its content and never by its name."""
+"""Turns a file into a picture, by its content and never by its name."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import UnreadableImage
+from ocuscreen.imaging.content import MAX_FILE_BYTES, Content, check_bytes, opened, size_of
+from ocuscreen.imaging.picture import Picture
 from ocuscreen.imaging.raster import read_raster
 
 if TYPE_CHECKING:
-    from ocuscreen.imaging.header import Header
+    from ocuscreen.imaging.dicom import Instance
 
-MAX_FILE_BYTES = 512 * 2**20
-
-
-@dataclass(frozen=True)
-class Picture:
-    pixels: Pixels
-    """Upright, at working size."""
-    width: int
-    height: int
-    """Of the full-size image, in which results give their coordinates."""
-    not_colour: bool = False
-    """The file's tags rule out a colour photograph."""
-    is_disc_crop: bool = False
-
-    @property
-    def shrink(self) -> float:
-        """Full-size pixels for each working pixel."""
-        return self.width / int(self.pixels.shape[1])
+__all__ = ["MAX_FILE_BYTES", "Picture", "decode", "peek", "picture_of"]
 
 
-def is_dicom(data: bytes) -> bool:
-    """With a preamble, or starting at the file meta group or the first data set group."""
-    return data[128:132] == b"DICM" or data[:2] in (b"\x02\x00", b"\x08\x00")
-
-
-def peek(data: bytes) -> "Header | None":
-    """The DICOM header, if the file has one. No pixel is decoded."""
-    if not is_dicom(data):
+def peek(content: Content) -> "Instance | None":
+    """The DICOM object without its pixels, if the file is one."""
+    check_bytes(size_of(content))
+    with opened(content) as stream:
+        start = stream.read(132)
+    # With a preamble, or starting at the file meta group or the first data set group.
+    if start[128:] != b"DICM" and start[:2] not in (b"\x02\x00", b"\x08\x00"):
         return None
-    from ocuscreen.imaging.dicom import read_dicom  # pydicom takes long to load
+    from ocuscreen.imaging.dicom import read_instance  # pydicom takes long to load
 
-    return read_dicom(data)[1]
+    return read_instance(content)
 
 
-def decode(data: bytes) -> Picture:
-    if not data:
+def picture_of(content: Content, instance: "Instance | None") -> Picture:
+    """`instance` is what `peek` gave for this content."""
+    if instance:
+        from ocuscreen.imaging.pixel_data import read_picture
+
+        return read_picture(content, instance)
+    if not size_of(content):
         raise UnreadableImage("the file is empty")
-    if is_dicom(data):
-        from ocuscreen.imaging.dicom import read_dicom, read_pixels
-
-        dataset, header = read_dicom(data)
-        pixels, size = read_pixels(dataset)
-        return Picture(pixels, *size, not_colour=header.not_colour)
-    pixels, size = read_raster(data)
+    with opened(content) as stream:
+        pixels, size = read_raster(stream)
     return Picture(pixels, *size)
+
+
+def decode(content: Content) -> Picture:
+    return picture_of(content, peek(content))

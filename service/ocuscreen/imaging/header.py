@@ -8,50 +8,71 @@ from datetime import datetime
 
 from pydantic import ValidationError
 from pydicom import Dataset, uid
-from pydicom.multival import MultiValue
 from pydicom.valuerep import DA, DT
 
 from ocuscreen.domain.context import EARLIEST_BIRTH, PLAUSIBLE_YEARS, Patient
 from ocuscreen.domain.errors import UnreadableImage
 from ocuscreen.domain.results import DicomSource
 from ocuscreen.domain.vocabulary import Eye
+from ocuscreen.imaging import acquisition
+from ocuscreen.imaging.tags import codes, frame_groups, items, text, whole_number, words
 
 MANUFACTURER = "ocuscreen"
-PHOTOGRAPH_CLASSES = {
+OPHTHALMIC_PHOTOGRAPHS = {
     uid.OphthalmicPhotography8BitImageStorage,
     uid.OphthalmicPhotography16BitImageStorage,
+    *acquisition.WIDE_FIELD_CLASSES,
+}
+SCREENED_CLASSES = {
+    *OPHTHALMIC_PHOTOGRAPHS,
+    uid.OphthalmicTomographyImageStorage,
     uid.VLPhotographicImageStorage,
     uid.SecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 }
-NOT_COLOUR = {"REDFREE", "RED", "BLUE", "FA", "ICG", "INFRARED", "AUTOFLUORESCENCE"}
-"""Image Type value 4 (PS3.3 C.8.17.2.1.4), and two more that devices write there."""
-EYE_WORDS = {"R": Eye.RIGHT, "OD": Eye.RIGHT, "L": Eye.LEFT, "OS": Eye.LEFT}
+OURS = "it is one of ocuscreen's own reports"
+LOCALISER = "it is a grey, infrared or other special image, not a colour fundus photograph"
+EYE_WORDS = {"R": Eye.RIGHT, "OD": Eye.RIGHT, "RIGHT": Eye.RIGHT}
+EYE_WORDS |= {"L": Eye.LEFT, "OS": Eye.LEFT, "LEFT": Eye.LEFT}
 EYE_CODES = {"24028007": "R", "G-A100": "R", "7771000": "L", "G-A101": "L"}
+EYE_CODES |= {"51440002": "B", "G-A102": "B"}
 """SNOMED CT, and the older SRT codes that devices still send."""
+AGE_UNITS_IN_A_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1}
 
 
 @dataclass(frozen=True)
 class Header:
     source: DicomSource
     patient: Patient
+    age_years: int | None
+    """Patient's Age, in whole years. A birth date, where there is one, is the better source."""
     accession_number: str | None
+    order_number: str | None
     captured_at: datetime | None
     eye: Eye | None
     not_colour: bool
     """The tags rule out a colour photograph. They can never rule one in."""
     is_localiser: bool
-    """A grey or infrared ophthalmic image, as OCT scanners and field analysers send."""
+    """A grey or special ophthalmic image, as OCT scanners, biometers and field analysers send."""
+    is_wide_field: bool
     is_ours: bool
+    is_tomography: bool
+    is_disc_scan: bool
+    spacing_um: tuple[float, float] | None
+    frame_count: int
+    instance_number: int | None
 
     @property
     def why_not_screened(self) -> str | None:
         if self.is_ours:
-            return "it is one of ocuscreen's own reports"
-        if self.source.sop_class_uid not in PHOTOGRAPH_CLASSES:
+            return OURS
+        if self.source.sop_class_uid not in SCREENED_CLASSES:
             kind = uid.UID(self.source.sop_class_uid).name.removesuffix(" Storage")
             return f"objects of the class '{kind}' are not screened"
-        return None
+        # If it counted as a failed photograph, it would ask for a retake that cannot help.
+        return LOCALISER if self.is_localiser else None
 
 
 def read_header(dataset: Dataset) -> Header:
@@ -65,24 +86,48 @@ def read_header(dataset: Dataset) -> Header:
         uids[field] = text(dataset, keyword)
         if not uids[field] or "\\" in uids[field]:
             raise UnreadableImage(f"the DICOM file is truncated or has no valid {keyword}")
-    image_type = text(dataset, "ImageType").upper().split("\\")
+    is_tomography = uids["sop_class_uid"] == uid.OphthalmicTomographyImageStorage
+    is_special = acquisition.is_other_technique(dataset)
     return Header(
         source=DicomSource(**uids),
         patient=_patient(dataset),
+        age_years=_age_years(dataset),
         accession_number=text(dataset, "AccessionNumber") or None,
+        order_number=_order_number(dataset),
         captured_at=_captured_at(dataset),
         eye=_eye(dataset),
-        not_colour=bool(NOT_COLOUR.intersection(image_type[3:4])),
-        is_localiser=text(dataset, "Modality") == "OP"
-        and ("INFRARED" in image_type or dataset.get("SamplesPerPixel") == 1)
-        and text(dataset, "PhotometricInterpretation") != "PALETTE COLOR",
-        is_ours=text(dataset, "Manufacturer") == MANUFACTURER,
+        not_colour=is_tomography or is_special or acquisition.is_two_colour(dataset),
+        is_localiser=uids["sop_class_uid"] in OPHTHALMIC_PHOTOGRAPHS
+        and (is_special or acquisition.is_grey(dataset)),
+        is_wide_field=not is_tomography and acquisition.is_wide_field(dataset),
+        is_ours=_is_ours(dataset),
+        is_tomography=is_tomography,
+        is_disc_scan=acquisition.is_disc_scan(dataset),
+        spacing_um=acquisition.spacing_um(dataset) if is_tomography else None,
+        frame_count=whole_number(dataset, "NumberOfFrames") or 1,
+        instance_number=whole_number(dataset, "InstanceNumber"),
     )
 
 
-def text(dataset: Dataset, keyword: str) -> str:
-    value = dataset.get(keyword) or ""
-    return ("\\".join(map(str, value)) if isinstance(value, MultiValue) else str(value)).strip()
+def _is_ours(dataset: Dataset) -> bool:
+    """Any one mark is enough, since a router may rewrite the others on the way back."""
+    makers = {text(dataset, key).lower() for key in ("Manufacturer", "ManufacturerModelName")}
+    description = text(dataset, "SeriesDescription").lower()
+    return MANUFACTURER in makers or description.startswith(f"{MANUFACTURER} overlay")
+
+
+def _order_number(dataset: Dataset) -> str | None:
+    """The EMR's own, as the worklist gave it. Unknown where the image answers several orders."""
+    requests = [dataset, *items([dataset], "RequestAttributesSequence")]
+    orders = {text(request, "PlacerOrderNumberImagingServiceRequest") for request in requests}
+    valid = [order for order in orders if re.fullmatch(r"[^\\\x00-\x1f]{1,64}", order)]
+    return valid[0] if len(valid) == 1 else None
+
+
+def _age_years(dataset: Dataset) -> int | None:
+    """An age of nothing is what anonymisers write for an unknown one."""
+    age = re.fullmatch(r"0*([1-9]\d{0,2}) ?([DWMY]?)", text(dataset, "PatientAge").upper())
+    return int(age[1]) // AGE_UNITS_IN_A_YEAR[age[2] or "Y"] if age else None
 
 
 def _patient(dataset: Dataset) -> Patient:
@@ -126,9 +171,8 @@ def _eye(dataset: Dataset) -> Eye | None:
     """Unknown where the tags disagree or say "both". Descriptions count only if no tag speaks."""
     said = {word.upper() for word in _lateralities(dataset) if word}
     if not said:
-        keywords = ("SeriesDescription", "ImageComments", "ProtocolName")
-        descriptions = " ".join(text(dataset, keyword) for keyword in keywords)
-        said = {"OD", "OS", "OU"}.intersection(re.split(r"[\W_]+", descriptions))
+        described = words(dataset, "SeriesDescription", "ImageComments", "ProtocolName")
+        said = described & {"OD", "OS", "OU"}
     eyes = {EYE_WORDS.get(word) for word in said}
     return eyes.pop() if len(eyes) == 1 else None
 
@@ -136,10 +180,8 @@ def _eye(dataset: Dataset) -> Eye | None:
 def _lateralities(dataset: Dataset) -> Iterator[str]:
     yield text(dataset, "ImageLaterality")
     yield text(dataset, "Laterality")
-    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
-        for group in dataset.get(groups) or []:
-            for anatomy in group.get("FrameAnatomySequence") or []:
-                yield text(anatomy, "FrameLaterality")
-    for region in dataset.get("AnatomicRegionSequence") or []:
-        for modifier in region.get("AnatomicRegionModifierSequence") or []:
-            yield EYE_CODES.get(text(modifier, "CodeValue"), "")
+    anatomy = list(items(frame_groups(dataset), "FrameAnatomySequence"))
+    yield from (text(item, "FrameLaterality") for item in anatomy)
+    for part in ("AnatomicRegion", "PrimaryAnatomicStructure"):
+        parts = items([dataset, *anatomy], f"{part}Sequence")
+        yield from (EYE_CODES.get(code, "") for code in codes(parts, f"{part}ModifierSequence"))

@@ -1,31 +1,24 @@
 """Reads ordinary picture files, decoding no more pixels than the networks need."""
 
-import io
 import struct
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
+from ocuscreen.imaging.content import MAX_PIXELS, check_size
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF")
-MAX_PIXELS = 64_000_000
 WORKING_SIDE_PX = 700
 """A disc spans about an eighth of the field, so this keeps its crop at the network's size."""
 
 
-def check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise TooLarge(
-            f"the image is {width} x {height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels"
-        )
-
-
-def read_raster(data: bytes, formats: tuple[str, ...] = FORMATS) -> tuple[Pixels, tuple[int, int]]:
+def read_raster(stream: BinaryIO) -> tuple[Pixels, tuple[int, int]]:
     """The upright picture at working size, and its full width and height."""
     try:
-        image = Image.open(io.BytesIO(data), formats=formats)
+        image = Image.open(stream, formats=FORMATS)
         check_size(*image.size)
         _check_single(image)
         long, short = max(image.size), min(image.size)

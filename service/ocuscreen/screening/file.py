@@ -1,28 +1,78 @@
 """A file that was sent to be screened, with its DICOM header if it has one."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, BinaryIO, Self
 
-from ocuscreen.domain.errors import UnreadableImage
-from ocuscreen.imaging.decode import peek
+from ocuscreen.domain.errors import TooLarge, UnreadableImage
+from ocuscreen.imaging.content import Content, opened
+from ocuscreen.imaging.decode import peek, picture_of
+from ocuscreen.imaging.picture import Picture
 
 if TYPE_CHECKING:
+    from pydicom import Dataset
+
+    from ocuscreen.imaging.dicom import Instance
     from ocuscreen.imaging.header import Header
 
 
 @dataclass(frozen=True)
 class File:
     name: str
-    data: bytes
-    header: "Header | None"
+    content: Content
+    instance: "Instance | None"
+    why_not_screened: str | None
 
     @classmethod
-    def of(cls, name: str, data: bytes) -> Self:
+    def of(cls, name: str, content: Content) -> Self:
+        """Reads the header, and no pixel."""
         try:
-            return cls(name, data, peek(data))
-        except UnreadableImage as error:
-            raise UnreadableImage(f"{name}: {error}") from error
+            instance = peek(content)
+        except (UnreadableImage, TooLarge) as error:
+            raise type(error)(f"{name}: {error}") from error
+        return cls(name, content, instance, instance.header.why_not_screened if instance else None)
 
     @property
-    def why_not_screened(self) -> str | None:
-        return self.header.why_not_screened if self.header else None
+    def header(self) -> "Header | None":
+        return self.instance.header if self.instance else None
+
+    @property
+    def dataset(self) -> "Dataset | None":
+        """The standard DICOM attributes, with no pixels or other bulk data."""
+        return self.instance.dataset if self.instance else None
+
+    @property
+    def data(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+    def open(self) -> BinaryIO:
+        return opened(self.content)
+
+    def picture(self) -> Picture:
+        return picture_of(self.content, self.instance)
+
+    def pixel_digest(self) -> str | None:
+        """The same for the same encoded image under any header. None for an object with none."""
+        if not self.instance:
+            with self.open() as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        from ocuscreen.imaging.dicom import pixel_digest
+
+        return pixel_digest(self.content, self.instance.pixels) if self.instance.pixels else None
+
+
+def requested(files: Sequence[File]) -> list[File]:
+    """The files of a caller who waits for an answer.
+
+    A localiser with nothing to screen beside it is no companion, and is answered as an image.
+    """
+    if any(not file.why_not_screened for file in files):
+        return list(files)
+    return [
+        replace(file, why_not_screened=None)
+        if file.header and file.header.is_localiser and not file.header.is_ours
+        else file
+        for file in files
+    ]

@@ -1,0 +1,219 @@
+"""Decodes a DICOM object's pixels a frame at a time, around the traps of real devices."""
+
+import io
+import threading
+import weakref
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+from pydicom import uid
+from pydicom.encaps import (
+    encapsulate,
+    generate_fragmented_frames,
+    generate_fragments,
+    parse_basic_offsets,
+)
+from pydicom.pixels import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+
+from ocuscreen.domain.arrays import Pixels
+from ocuscreen.domain.errors import UnreadableImage
+from ocuscreen.imaging.codestream import describe_jpeg, describe_jpeg_2000
+from ocuscreen.imaging.content import Content, check_size
+from ocuscreen.imaging.dicom import Instance, as_unreadable, open_dataset
+from ocuscreen.imaging.picture import Frames, Picture
+from ocuscreen.imaging.raster import WORKING_SIDE_PX, to_eight_bits, working_pixels
+
+JPEG_SYNTAXES = {
+    uid.JPEGBaseline8Bit,
+    uid.JPEGExtended12Bit,
+    uid.JPEGLossless,
+    uid.JPEGLosslessSV1,
+    *uid.JPEGLSTransferSyntaxes,
+}
+SYNTAXES = {
+    *uid.UncompressedTransferSyntaxes,
+    uid.RLELossless,
+    *JPEG_SYNTAXES,
+    uid.JPEG2000Lossless,
+    uid.JPEG2000,
+    uid.HTJ2KLossless,
+    uid.HTJ2KLosslessRPCL,
+    uid.HTJ2K,
+}
+ITEM, DELIMITER, ITEM_HEADER_BYTES = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0", 8  # PS3.5 A.4
+TRUNCATED = "the DICOM file is truncated or has no pixel data"
+MAX_TINT = 4
+"""Mean levels between the channels of a grey picture that was saved in colour."""
+
+
+def read_picture(content: Content, instance: Instance) -> Picture:
+    header, source = instance.header, _PixelData(content, instance)
+    middle, size = source.image(header.frame_count // 2, reduced=not header.is_tomography)
+    pixels = working_pixels(middle)
+    frames: Frames | tuple[Pixels, ...] = ()
+    if header.frame_count > 1:
+        if not header.is_tomography and np.ptp(pixels, axis=2).mean() > MAX_TINT:
+            raise UnreadableImage(
+                f"the DICOM file has {header.frame_count} frames; "
+                "send each photograph as its own instance"
+            )
+        frames = Frames(range(header.frame_count), source.grey)
+    elif header.is_tomography:
+        frames = (np.asarray(middle.convert("L")),)
+    return Picture(
+        pixels,
+        *size,
+        not_colour=header.not_colour,
+        is_wide_field=header.is_wide_field,
+        frames=frames,
+        spacing_um=header.spacing_um,
+        is_disc_scan=header.is_disc_scan,
+    )
+
+
+class _PixelData:
+    """Keeps the file open for as long as a picture may ask for frames."""
+
+    def __init__(self, content: Content, instance: Instance) -> None:
+        if not instance.pixels or instance.pixels.length == 0:
+            raise UnreadableImage(TRUNCATED)
+        self._dataset, self._header = instance.dataset, instance.header
+        self._place, self._count = instance.pixels, instance.header.frame_count
+        self._lock = threading.Lock()
+        with as_unreadable():
+            self._syntax = uid.UID(self._dataset.file_meta.TransferSyntaxUID)
+            if self._syntax not in SYNTAXES:
+                raise UnreadableImage(
+                    f"pixels in the transfer syntax '{self._syntax.name}' cannot be read; export "
+                    "the image as uncompressed, JPEG, JPEG-LS or JPEG 2000 DICOM"
+                )
+            self._options = self._described()
+            check_size(self._options["columns"], self._options["rows"], self._count)
+            self._stream = open_dataset(content)
+            weakref.finalize(self, self._stream.close)
+            self._edges = self._frame_edges() if self._syntax.is_compressed else []
+
+    def grey(self, index: int) -> Pixels:
+        return np.asarray(self.image(index, reduced=False)[0].convert("L"))
+
+    def image(self, index: int, *, reduced: bool) -> tuple[Image.Image, tuple[int, int]]:
+        """One frame in 8 bits, and its full size. A JPEG may be decoded smaller, if `reduced`."""
+        with as_unreadable():
+            image = self._decoded(index) if self._syntax.is_compressed else self._native(index)
+            size = image.size
+            if reduced:
+                image.draft(None, (WORKING_SIDE_PX, WORKING_SIDE_PX))
+            image.load()
+            if self._options["photometric_interpretation"] == "MONOCHROME1":
+                image = ImageOps.invert(image)
+            return image, size
+
+    def _described(self) -> dict[str, Any]:
+        """The Image Pixel module as pydicom's decoders take it, with the usual gaps filled."""
+        dataset = self._dataset
+        samples, bits = dataset.get("SamplesPerPixel") or 1, dataset.BitsAllocated
+        if samples not in (1, 3) or bits not in (8, 16, 32):
+            raise UnreadableImage(f"pixels of {samples} samples of {bits} bits cannot be read")
+        colours = dataset.get("PhotometricInterpretation")
+        is_planar = dataset.get("PlanarConfiguration") and not self._syntax.is_compressed
+        return {
+            "rows": int(dataset.Rows),
+            "columns": int(dataset.Columns),
+            "samples_per_pixel": samples,
+            "bits_allocated": bits,
+            "bits_stored": dataset.get("BitsStored") or bits,
+            "pixel_representation": dataset.get("PixelRepresentation") or 0,
+            "photometric_interpretation": colours or ("RGB" if samples == 3 else "MONOCHROME2"),
+            "planar_configuration": int(bool(is_planar)),
+            "pixel_keyword": "PixelData",
+            "pixel_vr": self._place.vr,
+        }
+
+    def _native(self, index: int) -> Image.Image:
+        options, start = dict(self._options), self._place.start
+        needed = self._count * options["rows"] * options["columns"] * options["samples_per_pixel"]
+        needed *= options["bits_allocated"] // 8
+        with self._lock:
+            present = min(self._place.length or 0, self._stream.seek(0, io.SEEK_END) - start)
+            is_stale = options["photometric_interpretation"] == "YBR_FULL_422" and present >= needed
+            if is_stale:  # a decompressor left the JPEG's tag, and may or may not have made RGB
+                options["photometric_interpretation"] = "RGB"
+            elif options["photometric_interpretation"] == "YBR_FULL_422":
+                needed = needed * 2 // 3
+            if present < needed:
+                raise UnreadableImage(TRUNCATED)
+            self._stream.seek(start)
+            samples, found = get_decoder(self._syntax).as_array(
+                self._stream, index=index, raw=True, number_of_frames=self._count, **options
+            )
+        is_ybr = is_stale and _looks_like_ybr(to_eight_bits(samples[::8, ::8]))
+        return self._shown(samples, "YBR_FULL" if is_ybr else found["photometric_interpretation"])
+
+    def _frame_edges(self) -> list[int]:
+        """Where each frame's fragments start, and the last one's end. Empty for a bare frame."""
+        stream = self._stream
+        stream.seek(self._place.start)
+        if stream.read(len(ITEM)) != ITEM:
+            return []
+        stream.seek(self._place.start)
+        parse_basic_offsets(stream)
+        first = stream.tell()
+        stream.seek(self._place.start)
+        frames = generate_fragmented_frames(stream, number_of_frames=self._count)
+        lengths = (sum(ITEM_HEADER_BYTES + len(part) for part in frame) for frame in frames)
+        edges = list(accumulate(lengths, initial=first))
+        stream.seek(edges[-1])
+        is_whole = self._place.length or stream.read(len(DELIMITER)) == DELIMITER
+        if len(edges) <= self._count or not is_whole:
+            raise UnreadableImage(TRUNCATED)
+        return edges
+
+    def _encoded(self, index: int) -> bytes:
+        with self._lock:
+            if self._edges:
+                self._stream.seek(self._edges[index])
+                items = self._stream.read(self._edges[index + 1] - self._edges[index])
+                return b"".join(generate_fragments(items))
+            self._stream.seek(self._place.start)
+            return self._stream.read(self._place.length or -1)
+
+    def _decoded(self, index: int) -> Image.Image:
+        frame, options = self._encoded(index), dict(self._options)
+        if self._syntax != uid.RLELossless:
+            stream = (describe_jpeg if self._syntax in JPEG_SYNTAXES else describe_jpeg_2000)(frame)
+            check_size(stream.width, stream.height, self._count)
+            if stream.samples != options["samples_per_pixel"] and not stream.is_plain_jpeg:
+                raise UnreadableImage("the DICOM file is damaged: its tags and pixel data disagree")
+            if self._count > 1 and not self._edges:
+                raise UnreadableImage("the DICOM file is damaged: its frames cannot be told apart")
+            if stream.is_plain_jpeg:
+                # The stream knows its own colour space and layout; the tags are often wrong.
+                return Image.open(io.BytesIO(frame), formats=("JPEG",))
+            options |= {"rows": stream.height, "columns": stream.width}
+        samples, found = get_decoder(self._syntax).as_array(
+            encapsulate([frame]), index=0, raw=True, number_of_frames=1, **options
+        )
+        return self._shown(samples, found["photometric_interpretation"])
+
+    def _shown(self, samples: Pixels, colours: object) -> Image.Image:
+        if colours == "PALETTE COLOR":
+            samples = apply_color_lut(samples, self._dataset)
+        if self._header.is_tomography and samples.dtype != np.uint8:
+            # A scanner's deep values are on a scale of its own, such as 0 to 100.
+            levels = samples.astype(np.float32) - min(0, int(samples.min()))
+            samples = np.rint(levels * (255 / max(1, float(levels.max())))).astype(np.uint8)
+        samples = to_eight_bits(samples)
+        if colours in ("YBR_FULL", "YBR_FULL_422"):
+            size = samples.shape[1], samples.shape[0]
+            return Image.frombytes("YCbCr", size, np.ascontiguousarray(samples).data).convert("RGB")
+        return Image.fromarray(samples)
+
+
+def _looks_like_ybr(samples: Pixels) -> bool:
+    """Where the first sample is darkest, green and blue are dark too, but chroma is near 128."""
+    darkest = samples[samples[..., 0] <= np.percentile(samples[..., 0], 10)]
+    _, second, third = np.median(darkest, axis=0)
+    return bool(third > 120 and abs(second + third - 256) < 40)
