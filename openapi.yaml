@@ -1328,6 +1328,30 @@ components:
       - positive
       - triage
       title: FindingResult
+    Flag:
+      properties:
+        kind:
+          $ref: '#/components/schemas/FlagKind'
+        other_screening:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Other Screening
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      title: Flag
+    FlagKind:
+      type: string
+      enum:
+      - other_patient
+      - same_pixels
+      - mixed_study
+      - changed_resend
+      - after_withdrawal
+      - old_study
+      title: FlagKind
     HeatMap:
       properties:
         x:
@@ -1515,11 +1539,16 @@ components:
       enum:
       - unreadable
       - not_fundus
+      - wide_field
       - disc_out_of_frame
+      - macula_out_of_frame
       - too_few_pixels
       - too_dark
       - too_bright
       - blur
+      - no_retina
+      - low_signal
+      - disc_scan
       title: Problem
     Quality:
       properties:
@@ -1574,6 +1603,31 @@ components:
       - device
       - models
       title: Readiness
+    Review:
+      properties:
+        reviewer:
+          type: string
+          title: Reviewer
+        signed_at:
+          type: string
+          format: date-time
+          title: Signed At
+        decision:
+          $ref: '#/components/schemas/Decision'
+        reopened:
+          type: boolean
+          title: Reopened
+          description: An image has come since. The verdict stands, and nothing is
+            sent, until the next one.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - reviewer
+      - signed_at
+      - decision
+      title: Review
+      description: A clinician's verdict.
     RimWidths:
       properties:
         inferior:
@@ -1608,8 +1662,9 @@ components:
         status:
           $ref: '#/components/schemas/Status'
         review:
-          type: 'null'
-          title: Review
+          anyOf:
+          - $ref: '#/components/schemas/Review'
+          - type: 'null'
         created_at:
           type: string
           format: date-time
@@ -1639,6 +1694,42 @@ components:
             format: date-time
           - type: 'null'
           title: Captured At
+        held:
+          type: boolean
+          title: Held
+          description: This revision is not sent anywhere.
+          default: false
+        replaces:
+          items:
+            type: integer
+          type: array
+          title: Replaces
+          description: The earlier revisions that were reported.
+          default: []
+        finalised_in:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Finalised In
+          description: The latest revision, this one included, that was released as
+            final.
+        withdrawal:
+          anyOf:
+          - $ref: '#/components/schemas/Withdrawal'
+          - type: 'null'
+        reassigned_from:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reassigned From
+        flags:
+          items:
+            $ref: '#/components/schemas/Flag'
+          type: array
+          title: Flags
+          description: 'Those open now: one can be raised or dismissed after the revision
+            was made.'
+          default: []
         decision:
           $ref: '#/components/schemas/Decision'
         urgency:
@@ -1740,6 +1831,25 @@ components:
       - routine
       - urgent
       title: Urgency
+    Withdrawal:
+      properties:
+        by:
+          type: string
+          title: By
+        reason:
+          type: string
+          title: Reason
+        reassigned_to:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reassigned To
+      additionalProperties: false
+      type: object
+      required:
+      - by
+      - reason
+      title: Withdrawal
   securitySchemes:
     HTTPBearer:
       type: http

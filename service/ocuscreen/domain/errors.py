@@ -45,6 +45,24 @@ class Unauthorised(OcuscreenError):
     code = "unauthorised"
 
 
+class Forbidden(OcuscreenError):
+    """The key's role does not allow this."""
+
+    code = "forbidden"
+
+
+class WrongState(OcuscreenError):
+    """The change cannot be made to the screening, or the key, as it now stands."""
+
+    code = "wrong_state"
+
+
+class Busy(OcuscreenError):
+    """The service is past its capacity. The same request can succeed later."""
+
+    code = "busy"
+
+
 class InvalidSettings(OcuscreenError):
     """The service cannot start as it is set up."""
 
@@ -63,19 +81,28 @@ class InvalidManifest(OcuscreenError):
     code = "invalid_manifest"
 
 
-class DeliveryFailed(OcuscreenError):
+class DeliveryError(OcuscreenError):
+    """A report was not delivered."""
+
+    def __init__(self, message: str, answer: str | None = None) -> None:
+        super().__init__(message)
+        self.answer = answer
+        """The destination's own words. They may quote the patient, so they are never logged."""
+
+
+class DeliveryFailed(DeliveryError):
     """The destination cannot be reached, so no report can go to it for now."""
 
     code = "delivery_failed"
 
 
-class DeliveryDeclined(OcuscreenError):
+class DeliveryDeclined(DeliveryError):
     """The destination did not take this report, but may later, and may take others now."""
 
     code = "delivery_declined"
 
 
-class DeliveryRefused(OcuscreenError):
+class DeliveryRefused(DeliveryError):
     """The destination rejected the report's content, so another try cannot help."""
 
     code = "delivery_refused"

@@ -72,3 +72,14 @@ class Release(StrEnum):
     SHADOW = "shadow"
     REVIEW = "review"
     AUTO = "auto"
+
+
+class Role(StrEnum):
+    """What a key may do. Each role includes those before it."""
+
+    SUBMIT = "submit"
+    REVIEW = "review"
+    ADMIN = "admin"
+
+    def includes(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
