@@ -1,0 +1,199 @@
+"""A screening as a FHIR R4 DiagnosticReport with its Observations, in a transaction Bundle.
+
+Every entry is a PUT to an id that follows from the screening's. So posting the Bundle again adds
+nothing, and a later revision replaces the earlier one.
+"""
+
+import re
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, TypeAlias
+
+from ocuscreen import __version__
+from ocuscreen.domain.context import Patient
+from ocuscreen.domain.findings import PRIVATE_SCHEME, Code, Finding
+from ocuscreen.domain.results import DISCLAIMER, Screening
+from ocuscreen.domain.revision import RETRACTION
+from ocuscreen.domain.vocabulary import Eye, Status
+from ocuscreen.reports.observations import Group, Observation, groups
+from ocuscreen.reports.oru import PROCEDURE
+
+Json: TypeAlias = dict[str, Any]
+
+MEDIA_TYPE = "application/fhir+json"
+SYSTEMS = {
+    "SCT": "http://snomed.info/sct",
+    "DCM": "http://dicom.nema.org/resources/ontology/DCM",
+    "LN": "http://loinc.org",
+    PRIVATE_SCHEME: "urn:uuid:5b0c7c1e-6f0d-4b86-9d0a-3f1e8a27c954",
+}
+HL7_SYSTEM = "http://terminology.hl7.org/CodeSystem/"
+UCUM = "http://unitsofmeasure.org"
+EYE = Code("81745001", "SCT", "Eye")
+LATERALITY = Code("272741003", "SCT", "Laterality")
+SIDES = {Eye.RIGHT: Code("24028007", "SCT", "Right"), Eye.LEFT: Code("7771000", "SCT", "Left")}
+
+
+def fhir_bundle(screening: Screening) -> Json:
+    observations = list(_observations(screening))
+    resources = [_report(screening, observations), *observations]
+    bundle = {
+        "resourceType": "Bundle",
+        "type": "transaction",
+        "timestamp": _time(screening.created_at),
+        "entry": [
+            {
+                "fullUrl": f"urn:uuid:{resource['id']}",
+                "resource": resource,
+                "request": {"method": "PUT", "url": "{resourceType}/{id}".format_map(resource)},
+            }
+            for resource in resources
+        ],
+    }
+    return dict(_tidied(bundle))
+
+
+def _report(screening: Screening, observations: list[Json]) -> Json:
+    is_withdrawn = screening.status == Status.WITHDRAWN
+    decision = screening.decision.replace("_", " ").capitalize()
+    verdict = f"{decision} ({screening.urgency}; triage {screening.triage})"
+    conclusion = ". ".join([verdict, *screening.reasons, DISCLAIMER])
+    orders = {"PLAC": screening.order_number, "ACSN": screening.accession_number}
+    # As in the SR: the PACS has a reassigned study under the wrong patient.
+    study = None if screening.reassigned_from else screening.study_uid
+    return _resource(screening, "DiagnosticReport", screening.id) | {
+        "identifier": [{"system": "urn:ietf:rfc:3986", "value": f"urn:uuid:{screening.id}"}],
+        "basedOn": [
+            _known_by("ServiceRequest", {"type": _hl7("v2-0203", kind), "value": number})
+            for kind, number in orders.items()
+            if number
+        ],
+        "category": [_hl7("v2-0074", "OTH")],
+        "code": _concept(PROCEDURE),
+        "result": [{"reference": f"urn:uuid:{each['id']}"} for each in observations],
+        "imagingStudy": study
+        and [_known_by("ImagingStudy", {"system": "urn:dicom:uid", "value": f"urn:oid:{study}"})],
+        "conclusion": RETRACTION if is_withdrawn else conclusion,
+    }
+
+
+def _observations(screening: Screening) -> Iterator[Json]:
+    """One for each group: its first observation, with the others as components."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for group, code in _with_unassessed(groups(screening)):
+        role = _place(group), code.value
+        seen[role] += 1
+        name = str(uuid.uuid5(uuid.UUID(screening.id), "/".join([*role, str(seen[role])])))
+        is_of_an_eye = bool(group.eye or group.image)
+        resource = _resource(screening, "Observation", name) | {
+            "category": [_hl7("observation-category", "imaging")],
+            "code": _concept(code, f"{group.title}: {code.meaning}" if is_of_an_eye else None),
+            "bodySite": _concept(EYE, group.title) if is_of_an_eye else None,
+            "method": {"text": "Automated image analysis"},
+            "device": {"display": f"ocuscreen {__version__}"},
+        }
+        side = [Observation(LATERALITY, SIDES[group.eye])] if group.eye else []
+        said = [] if screening.status == Status.WITHDRAWN else group.observations
+        absent = "error" if screening.status == Status.WITHDRAWN else "not-performed"
+        value = (
+            _value(said[0]) if said else {"dataAbsentReason": _hl7("data-absent-reason", absent)}
+        )
+        parts = [each for each in (*side, *said[1:]) if each.value != ""]
+        yield (
+            resource
+            | value
+            | {"component": [{"code": _concept(p.name)} | _value(p) for p in parts]}
+        )
+
+
+def _with_unassessed(said: list[Group]) -> Iterator[tuple[Group, Code]]:
+    """Every finding of every eye is listed, so that none outlives the revision that gave it."""
+    coded = [(group, group.observations[0].name) for group in said]
+    yield from coded
+    assessed = {(_place(group), code) for group, code in coded}
+    for eye in (group for group in said if group.key.isdigit() and (group.eye or group.image)):
+        for finding in Finding:
+            if (eye.key, finding.code) not in assessed:
+                yield Group(eye.key, eye.title, [], eye.eye, eye.image), finding.code
+
+
+def _place(group: Group) -> str:
+    return group.key.partition(".")[0]
+
+
+def _resource(screening: Screening, kind: str, name: str) -> Json:
+    return {
+        "resourceType": kind,
+        "id": name,
+        "status": _status(screening),
+        "subject": _subject(screening.patient or Patient()),
+        "effectiveDateTime": _time(screening.captured_at or screening.created_at),
+        "issued": _time(screening.created_at),
+    }
+
+
+def _status(screening: Screening) -> str:
+    """In FHIR only a result that has been final can be corrected."""
+    if screening.status == Status.WITHDRAWN:
+        return "entered-in-error"
+    if screening.status == Status.CORRECTED and not screening.finalised_in:
+        return "preliminary"
+    return str(screening.status)
+
+
+def _subject(patient: Patient) -> Json | None:
+    """By record number: the server's own id is not known, and its Patient is not ours to write."""
+    if not patient.id:
+        return None
+    issuer = patient.issuer or ""
+    system = f"urn:oid:{issuer}" if re.fullmatch(r"[012](\.(0|[1-9]\d*))+", issuer) else issuer
+    identifier = {
+        "type": _hl7("v2-0203", "MR"),
+        "system": system if re.fullmatch(r"(https?|urn):\S+", system) else None,
+        "value": patient.id,
+        "assigner": {"display": issuer},
+    }
+    script = next(filter(None, (patient.name or "").split("=")), "")
+    family, *given = script.split("^")[:3]
+    return _known_by("Patient", identifier) | {"display": " ".join(filter(None, [*given, family]))}
+
+
+def _known_by(kind: str, identifier: Json) -> Json:
+    return {"type": kind, "identifier": identifier}
+
+
+def _value(observation: Observation) -> Json:
+    flag = {"interpretation": [_hl7("v3-ObservationInterpretation", "A")]}
+    match observation.value:
+        case Code() as code:
+            value: Json = {"valueCodeableConcept": _concept(code)}
+        case str() as words:
+            value = {"valueString": words}
+        case ratio:
+            value = {"valueQuantity": {"value": ratio, "system": UCUM, "code": "1"}}
+    return value | flag if observation.abnormal else value
+
+
+def _concept(code: Code, text: str | None = None) -> Json:
+    coding = {"system": SYSTEMS[code.scheme], "code": code.value, "display": code.meaning}
+    return {"coding": [coding], "text": text}
+
+
+def _hl7(system: str, code: str) -> Json:
+    return {"coding": [{"system": HL7_SYSTEM + system, "code": code}]}
+
+
+def _time(moment: datetime) -> str:
+    return (moment if moment.tzinfo else moment.astimezone()).isoformat(timespec="seconds")
+
+
+def _tidied(value: Any) -> Any:
+    """FHIR's JSON allows no null, no empty string, list or object, and no control character."""
+    if isinstance(value, dict):
+        members = ((key, _tidied(member)) for key, member in value.items())
+        return {key: member for key, member in members if member not in (None, "", [], {})}
+    if isinstance(value, list):
+        return [_tidied(member) for member in value]
+    return re.sub(r"[\x00-\x1f]", " ", value).strip() if isinstance(value, str) else value
