@@ -1,0 +1,51 @@
+"""PixelMed checks the tree of TID 1500, which dciodvfy does not."""
+
+from pathlib import Path
+
+import pytest
+
+from demo.camera import photograph
+from ocuscreen.domain.context import Context
+from ocuscreen.reports.sr import structured_report
+from ocuscreen.screening.file import File
+from tests.outside import run
+from tests.pictures import SMALL, file_of, saved
+
+PIXELMED = Path("/usr/share/java/pixelmed.jar")
+XPATH_LIMITS = [f"-Djdk.xml.xpath{kind}Limit=0" for kind in ("TotalOp", "ExprOp", "ExprGrp")]
+"""Its compiled templates are larger than Java allows by default."""
+
+
+def errors(report, path):
+    """It exits with 0 after an error, and after a crash too."""
+    path.write_bytes(file_of(report))
+    validator = "com.pixelmed.validate.DicomSRValidator"
+    said = run("java", "-XX:TieredStopAtLevel=1", *XPATH_LIMITS, "-cp", PIXELMED, validator, path)
+    lines = (said.stdout + said.stderr).splitlines()
+    assert any("TID_1500" in line for line in lines), lines
+    assert "IOD validation complete" in lines
+    return [line for line in lines if "Error" in line]
+
+
+@pytest.fixture(scope="module")
+def report(screener, retina):
+    """Of a graded eye, an ungradable one and an image of unknown side."""
+    blank = saved(SMALL.point(lambda _: 0))
+    study = {"PatientID": "1", "StudyInstanceUID": "1.2.3"}
+    datasets = [
+        photograph(jpeg, ImageLaterality=side, **study)
+        for jpeg, side in [(retina, "L"), (blank, "R"), (blank, "")]
+    ]
+    screening = screener.screen([File.of("x", file_of(d)) for d in datasets], Context())
+    assert screening.images[0].findings
+    return lambda: structured_report(screening, datasets[0])
+
+
+def test_pixelmed_finds_no_error_in_the_sr(report, tmp_path):
+    assert errors(report(), tmp_path / "sr.dcm") == []
+
+
+def test_pixelmed_does_find_a_broken_tree(report, tmp_path):
+    broken = report()
+    del broken.ContentSequence[-1]  # the measurements
+    assert errors(broken, tmp_path / "sr.dcm")
