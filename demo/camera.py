@@ -68,6 +68,12 @@ def localiser(**attributes: object) -> Dataset:
     return dataset
 
 
+def file_of(dataset: Dataset) -> bytes:
+    buffer = io.BytesIO()
+    dataset.save_as(buffer, enforce_file_format=True)
+    return buffer.getvalue()
+
+
 def _instance(sop_class: str, modality: str) -> Dataset:
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()

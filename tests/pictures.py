@@ -2,9 +2,13 @@
 
 import io
 
+import numpy as np
 from PIL import Image, ImageOps
+from pydicom import Dataset, uid
 
-from demo.camera import retina_jpeg
+from demo.camera import file_of as file_of
+from demo.camera import photograph, retina_jpeg
+from ocuscreen.imaging.decode import decode
 
 DISC = (222, 645)
 """The centre of its optic disc, which is about 205 of its 1411 pixels across."""
@@ -12,6 +16,15 @@ DISC = (222, 645)
 
 def retina_image():
     return Image.open(io.BytesIO(retina_jpeg())).convert("RGB")
+
+
+SMALL = retina_image().resize((240, 240)).crop((0, 20, 240, 220))
+
+
+def assert_is_the_picture(content):
+    picture = decode(content)
+    assert (picture.width, picture.height) == SMALL.size
+    assert np.abs(picture.pixels.astype(int) - np.asarray(SMALL)).mean() < 3
 
 
 def saved(image, kind="JPEG", **options):
@@ -24,7 +37,18 @@ def right_eye_jpeg():
     return saved(ImageOps.mirror(retina_image()))
 
 
-def file_of(dataset):
-    buffer = io.BytesIO()
-    dataset.save_as(buffer, enforce_file_format=True)
-    return buffer.getvalue()
+def uncompressed(samples, colours="RGB", **attributes):
+    """A DICOM photograph of these very samples, whatever its tags then claim."""
+    dataset = photograph(saved(Image.new("RGB", samples.shape[1::-1])))
+    del dataset.PixelData
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    dataset.set_pixel_data(samples, colours, 8 * samples.itemsize)
+    dataset.update(attributes)
+    return dataset
+
+
+def item(**attributes):
+    """A DICOM sequence of one item."""
+    dataset = Dataset()
+    dataset.update(attributes)
+    return [dataset]

@@ -5,8 +5,9 @@ import sys
 
 from PIL import Image
 
+from demo.camera import localiser, photograph
 from tests.outside import ROOT, ocuscreen
-from tests.pictures import file_of, right_eye_jpeg
+from tests.pictures import SMALL, file_of, right_eye_jpeg, saved
 
 
 def lines(finished):
@@ -53,6 +54,30 @@ def test_dicom_files_stand_alone_unless_grouped_by_study(tmp_path, pair):
     (study,) = lines(finished)
     assert (study["patient"]["id"], finished.returncode) == (pair[0].PatientID, 1)
     assert [image["quality"]["problems"] for image in study["images"]] == [[], [], ["unreadable"]]
+
+
+def test_a_record_with_gaps_does_not_join_two_people_and_a_localiser_is_a_companion(tmp_path):
+    study = {"StudyInstanceUID": "1.2.3", "PatientID": "1"}
+    datasets = [
+        *(
+            photograph(saved(SMALL), PatientBirthDate=born, **study)
+            for born in ("", "19500101", "19900101")
+        ),
+        localiser(**study),
+    ]
+    for number, dataset in enumerate(datasets):
+        (tmp_path / str(number)).write_bytes(file_of(dataset))
+    first, second = lines(ocuscreen("screen", tmp_path, "--json", "--by-study"))
+    assert [s["patient"]["birth_date"] for s in (first, second)] == ["1950-01-01", "1990-01-01"]
+    assert [len(s["images"]) for s in (first, second)] == [2, 1]
+    assert [each["name"] for each in first["not_screened"]] == [str(tmp_path / "3")]
+
+
+def test_a_second_run_passes_over_what_the_first_left_in_the_folder(tmp_path, retina):
+    (tmp_path / "a.jpg").write_bytes(retina)
+    options = "--json", "--overlays", tmp_path, "--csv", tmp_path / "results.csv"
+    assert [len(lines(ocuscreen("screen", tmp_path, *options))) for _ in range(2)] == [1, 1]
+    assert list(tmp_path.glob("*.png"))
 
 
 def test_the_demo_ends_by_itself_with_a_colour_and_an_overlay(tmp_path):

@@ -1,24 +1,22 @@
+import io
+
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
-from pydicom import Dataset, uid
+from PIL import ExifTags, Image, ImageCms
 
+from benchmarks.copies import SAVINGS
 from demo.camera import photograph
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
-from ocuscreen.imaging.decode import decode, peek
+from ocuscreen.imaging.decode import decode
 from tests.outside import run
-from tests.pictures import file_of, retina_image, saved
+from tests.pictures import SMALL, assert_is_the_picture, file_of, saved
 
-SMALL = retina_image().resize((240, 240)).crop((0, 20, 240, 220))
 KINDS = ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF"]
-
-
-def assert_is_the_picture(data):
-    picture = decode(data)
-    assert (picture.width, picture.height) == SMALL.size
-    assert np.abs(picture.pixels.astype(int) - np.asarray(SMALL)).mean() < 3
+GREY = np.asarray(SMALL)[..., 0]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -44,12 +42,6 @@ def test_a_second_page_is_refused_and_a_preview_is_not():
         decode(saved(SMALL, "TIFF", save_all=True, append_images=[SMALL]))
 
 
-def test_the_capture_time_keeps_the_devices_offset():
-    tags = {"StudyDate": "20270102", "StudyTime": "1000", "TimezoneOffsetFromUTC": "+0900"}
-    header = peek(file_of(photograph(saved(SMALL), **tags))).header
-    assert header.captured_at.isoformat() == "2027-01-02T10:00:00+09:00"
-
-
 def test_colour_under_transparency_stays_hidden():
     assert decode(saved(Image.new("RGBA", (9, 9), (255, 0, 0, 0)), "PNG")).pixels.max() == 0
 
@@ -59,75 +51,72 @@ def test_a_large_jpeg_is_decoded_small_and_keeps_its_full_size():
     assert (picture.pixels.shape, picture.width, picture.shrink) == ((750, 900, 3), 3600, 4)
 
 
-@pytest.mark.parametrize("side", [8100, 30000])
-def test_too_many_pixels_are_refused_from_the_header(side):
-    jpeg = saved(SMALL)
-    at = jpeg.index(b"\xff\xc0") + 5
-    with pytest.raises(TooLarge, match="64 megapixels"):
-        decode(jpeg[:at] + side.to_bytes(2) * 2 + jpeg[at + 4 :])
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_what_cameras_and_editors_save_gives_the_same_picture(saving):
+    assert_is_the_picture(SAVINGS[saving](SMALL))
+
+
+def test_a_phones_heic_gives_the_same_picture(tmp_path):
+    SMALL.save(tmp_path / "in.png")
+    run("heif-enc", "-q", 90, "-t", 64, "-o", tmp_path / "out.jpg", tmp_path / "in.png")
+    assert (tmp_path / "out.jpg").read_bytes()[4:11] == b"ftyphei"
+    assert_is_the_picture(tmp_path / "out.jpg")
+
+
+def test_a_picture_in_adobe_rgb_would_look_duller_without_its_profile():
+    stripped = saved(
+        Image.fromarray(np.asarray(Image.open(io.BytesIO(SAVINGS["TIFF in Adobe RGB"](SMALL))))),
+        "BMP",
+    )
+    with pytest.raises(AssertionError):
+        assert_is_the_picture(stripped)
 
 
 @pytest.mark.parametrize(
-    "command",
+    "profile",
     [
-        ["dcmconv", "+ti"],
-        ["dcmconv", "+tb"],
-        ["dcmconv", "+td"],
-        ["dcmconv", "-F", "+ti"],
-        ["dcmcrle"],
-        ["dcmcjpeg", "+e1"],
-        ["dcmcjpeg", "+eb"],
-        ["dcmcjpeg", "+eb", "+cr"],
-        ["dcmcjpls"],
-        ["dcmquant"],
+        ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(),
+        imagecodecs.cms_profile("gray"),
+        b"damaged",
     ],
-    ids=" ".join,
+    ids=["sRGB", "of another mode", "damaged"],
 )
-def test_what_dcmtk_writes_gives_the_same_picture(tmp_path, command):
-    SMALL.save(tmp_path / "in.bmp")
-    run("img2dcm", "-i", "BMP", tmp_path / "in.bmp", tmp_path / "plain.dcm")
-    run(*command, tmp_path / "plain.dcm", tmp_path / "out.dcm")
-    assert_is_the_picture((tmp_path / "out.dcm").read_bytes())
+def test_an_ordinary_or_useless_profile_changes_no_pixel(profile):
+    assert np.array_equal(decode(saved(SMALL, "PNG", icc_profile=profile)).pixels, SMALL)
+
+
+def test_broken_exif_does_not_spoil_a_sound_picture():
+    assert_is_the_picture(saved(SMALL, "PNG", exif=b"Exif\0\0not TIFF at all"))
 
 
 @pytest.mark.parametrize(
-    "lie", [{"PhotometricInterpretation": "RGB"}, {"PlanarConfiguration": 1}, {"Rows": 99}]
+    "samples",
+    [GREY * np.uint16(257), GREY * np.uint16(4), GREY.astype(np.int32), GREY / np.float32(255)],
+    ids=["16 bits", "10 bits", "32 bits", "0 to 1"],
 )
-def test_a_jpeg_stream_outranks_wrong_tags(lie):
-    jpeg = saved(SMALL)
-    without_jfif = jpeg[:2] + jpeg[20:]
-    assert_is_the_picture(file_of(photograph(without_jfif, **lie)))
+def test_deep_grey_is_neither_clipped_nor_black(samples):
+    assert np.array_equal(decode(saved(Image.fromarray(samples), "TIFF")).pixels[..., 0], GREY)
 
 
-def test_sixteen_bits_are_scaled_by_the_range_in_use():
-    dataset = photograph(saved(SMALL))
-    del dataset.PixelData
-    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-    dataset.set_pixel_data(np.asarray(SMALL).astype(np.uint16) << 4, "RGB", 16)
-    assert_is_the_picture(file_of(dataset))
+def test_a_dark_picture_stays_dark_in_sixteen_bits():
+    dark = SMALL.point(lambda level: level // 3)
+    assert np.array_equal(decode(SAVINGS["16-bit PNG"](dark)).pixels, dark)
 
 
-def in_frame_anatomy(side):
-    anatomy, group = Dataset(), Dataset()
-    anatomy.FrameLaterality, group.FrameAnatomySequence = side, [anatomy]
-    return {"SharedFunctionalGroupsSequence": [group]}
+def raw_file():
+    buffer = io.BytesIO()
+    tifffile.imwrite(buffer, np.asarray(SMALL), subfiletype=1)
+    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(
-    ("tags", "eye"),
-    [
-        ({"ImageLaterality": "R"}, "right"),
-        ({"Laterality": "L"}, "left"),
-        (in_frame_anatomy("R"), "right"),
-        ({"SeriesDescription": "Colour_OS 45"}, "left"),
-        ({"ImageLaterality": "R", "SeriesDescription": "OS"}, "right"),
-        ({"ImageLaterality": "R", "Laterality": "L"}, None),
-        ({"ImageLaterality": "B"}, None),
-        ({"SeriesDescription": "GOOD PHOTOS", "PatientOrientation": ["L", "F"]}, None),
-    ],
+    ("data", "kind"),
+    [(saved(SMALL, "PDF"), "a PDF"), (b"CMDb" + bytes(99), "Heidelberg"), (raw_file(), "raw file")],
+    ids=["PDF", "E2E", "raw"],
 )
-def test_the_eye_comes_from_tags_that_agree(tags, eye):
-    assert peek(file_of(photograph(saved(SMALL), **tags))).header.eye == eye
+def test_another_kind_of_file_is_named_with_what_to_export(data, kind):
+    with pytest.raises(UnreadableImage, match=f"{kind}.*export the image as"):
+        decode(data)
 
 
 @pytest.mark.parametrize("kind", [*KINDS, "DICOM"])

@@ -1,10 +1,16 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+from pydicom import uid
+from pydicom.sr.codedict import codes
 
 from demo.camera import b_scans, localiser, volume
+from ocuscreen.domain.errors import UnreadableImage
 from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.series import picture_of_series, series_of
-from tests.pictures import file_of
+from tests.outside import run
+from tests.pictures import file_of, item
 
 SCANS = np.random.default_rng(0).integers(0, 256, (5, 63, 81), np.uint8)
 
@@ -38,3 +44,52 @@ def test_a_localiser_is_a_companion_unless_it_is_all_that_the_caller_sent():
     assert "infrared" in infrared.why_not_screened
     assert scan.why_not_screened is None
     assert requested([infrared])[0].why_not_screened is None
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["dcmconv +tb", "dcmconv +td", "dcmcrle", "dcmcjpeg +e1", "dcmcjpeg +e1 +fs 1 -ot", "dcmcjpls"],
+)
+@pytest.mark.filterwarnings("ignore:The end of the encapsulated pixel data")
+@pytest.mark.parametrize("scans", [SCANS, SCANS * np.uint16(9)], ids=["8 bits", "16 bits"])
+def test_what_dcmtk_makes_of_a_volume_gives_the_same_frames_to_any_thread(tmp_path, command, scans):
+    (tmp_path / "in").write_bytes(file_of(volume(scans)))
+    run(*command.split(), tmp_path / "in", tmp_path / "out")
+    frames = File.of("v", tmp_path / "out").picture().frames
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(frames.__getitem__, range(len(frames)))), SCANS)
+    whole = (tmp_path / "out").read_bytes()
+    with pytest.raises(UnreadableImage, match="truncated"):
+        File.of("v", whole[:-900]).picture()
+
+
+def test_a_scale_of_0_to_100_in_sixteen_bits_is_not_left_dark():
+    frames = file(volume(np.rint(SCANS / 2.55).astype(np.uint16))).picture().frames
+    assert np.abs(np.array(list(frames), int) - SCANS).max() <= 2
+
+
+def test_a_grey_multi_frame_secondary_capture_has_frames_too():
+    dataset = volume(SCANS, SOPClassUID=uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage)
+    assert np.array_equal(list(file(dataset).picture().frames), SCANS)
+
+
+@pytest.mark.parametrize("spacing_um", [None, (0, 0), (1000, 1000)])
+def test_a_placeholder_is_no_scale(spacing_um):
+    assert file(volume(SCANS, spacing_um)).picture().spacing_um is None
+
+
+@pytest.mark.parametrize(
+    ("tags", "is_disc_scan"),
+    [
+        ({"SeriesDescription": "Optic Disc Cube 200x200"}, True),
+        ({"ProtocolName": "RNFL_circle"}, True),
+        ({"AnatomicRegionSequence": item(CodeValue=codes.SCT.OpticNerveHead.value)}, True),
+        ({"ScanPatternTypeCodeSequence": item(CodeValue=codes.DCM.CircleBScanPattern.value)}, True),
+        ({"SeriesDescription": "Volume IR", "StudyDescription": "Disc"}, False),
+        ({"SeriesDescription": "3D Wide (disc and macula)"}, False),
+        ({"AnatomicRegionSequence": item(CodeValue=codes.SCT.Retina.value)}, False),
+    ],
+)
+def test_the_tags_say_when_a_scan_is_of_the_disc(tags, is_disc_scan):
+    scan = file(volume(SCANS, **tags))
+    assert (scan.why_not_screened, scan.picture().is_disc_scan) == (None, is_disc_scan)

@@ -15,6 +15,8 @@ from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import NotFound, OcuscreenError, UnreadableImage
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
+from ocuscreen.imaging.content import MAX_FILE_BYTES
+from ocuscreen.imaging.raster import is_overlay, save_overlay
 from ocuscreen.progress import tracked
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.screening.file import File, requested
@@ -39,7 +41,7 @@ class Options:
 def screen_paths(paths: Sequence[Path], options: Options) -> bool:
     """Whether every file could be screened."""
     settings = read_settings(options.models)
-    found = [file for path in paths for file in _files(path)]
+    found = [file for path in paths for file in _files(path, options.csv)]
     if not found:
         raise NotFound(f"there are no files in {', '.join(map(str, paths))}")
     # Fail now, and not after the last image, if the results have nowhere to go.
@@ -68,23 +70,32 @@ def screen_paths(paths: Sequence[Path], options: Options) -> bool:
     return not any(row.error for row in rows)
 
 
-def _files(path: Path) -> Iterator[Path]:
-    """A folder's files, in order, without the hidden ones that file managers leave."""
+def _files(path: Path, spreadsheet: Path | None) -> Iterator[Path]:
+    """A folder's files, in order, without what file managers or an earlier run have left there."""
     if not path.is_dir():
         yield path
         return
     for file in sorted(path.rglob("*")):
         parts = file.relative_to(path).parts
-        if file.is_file() and not any(p[0] == "." or p.lower() in FOLDER_LITTER for p in parts):
+        is_litter = any(part[0] == "." or part.lower() in FOLDER_LITTER for part in parts)
+        if file.is_file() and not is_litter and not _is_output(file, spreadsheet):
             yield file
 
 
+def _is_output(file: Path, spreadsheet: Path | None) -> bool:
+    with suppress(OSError):  # it is reported when the file is screened
+        if file.suffix == ".png":
+            with file.open("rb") as stream:
+                return is_overlay(stream)
+        return bool(spreadsheet and file.samefile(spreadsheet))
+    return False
+
+
 def _read(path: Path) -> File:
-    name = _name(path)
-    try:
-        return File.of(name, path)
-    except OSError as error:
-        raise UnreadableImage(f"{name}: {error.strerror}") from error
+    if path.is_file():
+        return File.of(_name(path), path)
+    with path.open("rb") as pipe:  # which can be read only once
+        return File.of(_name(path), pipe.read(MAX_FILE_BYTES + 1))
 
 
 def _name(path: Path) -> str:
@@ -94,14 +105,21 @@ def _name(path: Path) -> str:
 def _studies(paths: Sequence[Path]) -> list[list[Path]]:
     """DICOM files by study and patient. Any other file stands alone."""
     groups: list[list[Path]] = []
-    people: dict[object, list[tuple[Patient, list[Path]]]] = defaultdict(list)
+    people: dict[object, list[tuple[set[Patient], list[Path]]]] = defaultdict(list)
     for path in paths:
         group: list[Path] = []
-        with suppress(OcuscreenError):  # it is reported when the file is screened
-            if header := _read(path).header:
+        with suppress(OcuscreenError, OSError):  # it is reported when the file is screened
+            if path.is_file() and (header := _read(path).header):
                 known = people[header.source.study_uid, header.patient.id]
-                group = next((g for p, g in known if not conflict(p, header.patient)), group)
-                known.append((header.patient, group))
+                same = (
+                    entry
+                    for entry in known
+                    if not any(conflict(header.patient, p) for p in entry[0])
+                )
+                records, group = next(same, (set(), group))
+                if not records:
+                    known.append((records, group))
+                records.add(header.patient)
         if not group:
             groups.append(group)
         group.append(path)
@@ -119,6 +137,9 @@ def _screen(screener: Screener, options: Options, paths: Sequence[Path], number:
         )
     except OcuscreenError as error:
         return Failure(_name(paths[0]), error.code, str(error))
+    except OSError as error:
+        name = _name(Path(error.filename or paths[0]))
+        return Failure(name, UnreadableImage.code, f"{name}: {error.strerror}")
     if options.overlays:
         photographs = [file for file in files if not file.why_not_screened]
         stem = options.overlays / f"{number:05}"
@@ -137,7 +158,8 @@ def _save_overlay(
         Path(file.name).stem[:150],
     ]
     path = stem.with_name(f"{'-'.join(parts)}-{finding}.png")
-    draw_overlay(file.picture(), screening.images[position], finding).save(path, compress_level=1)
+    with path.open("wb") as stream:
+        save_overlay(draw_overlay(file.picture(), screening.images[position], finding), stream)
     return str(path)
 
 

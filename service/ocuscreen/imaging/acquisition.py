@@ -17,7 +17,7 @@ NOT_COLOUR = {"REDFREE", "RED", "BLUE", "FA", "ICG", "INFRARED", "AUTOFLUORESCEN
 DYES = {"350086004", "C-B02CC", "7292004", "C-B0156"}
 """Fluorescein and indocyanine green (CID 4200)."""
 CHANNELS = "ChannelDescriptionCodeSequence"
-UNSEEN_LIGHT = {"405739002", "R-102C0", "414497003", "R-102BE"}
+UNSEEN_LIGHT = {"405739002", "G-A132", "414497003", "R-102BE"}
 """Red-free and infrared (CID 4206)."""
 FRONT_OF_EYE_DEVICES = {"409903006", "R-1021B", "397247004", "A-2B201"}
 """An external camera and a slit lamp (CID 4202)."""

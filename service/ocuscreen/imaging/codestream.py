@@ -1,14 +1,20 @@
-"""What a compressed frame says about itself. Decoders go by this, whatever the tags say."""
+"""A compressed frame: what it says about itself, which outranks the tags, and its samples.
+
+pydicom's only decoder of lossless JPEG outside the GPL is GDCM, which aborts the whole process on
+some damaged streams. So these go to libjpeg-turbo, CharLS and OpenJPEG, through imagecodecs.
+"""
 
 import struct
 from dataclasses import dataclass
+from enum import Enum, auto
 
+import imagecodecs
+
+from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import UnreadableImage
 
 JPEG_START, J2K_START, JP2_START = b"\xff\xd8", b"\xff\x4f\xff\x51", b"\x00\x00\x00\x0cjP  "
-LOSSY_FRAMES = {0xC0, 0xC1, 0xC2}
-OTHER_FRAMES = {0xC3, 0xF7}
-"""Start-of-frame markers: lossless (T.81 table B.1), and JPEG-LS (T.87 C.2.2)."""
+END = b"\xff\xd9"
 SCRAMBLED = (
     "the pixel data is labelled JPEG 2000 but is scrambled, as Zeiss Cirrus does in its own "
     "archive format; export the scan again as standard DICOM (Ophthalmic Tomography or "
@@ -16,29 +22,59 @@ SCRAMBLED = (
 )
 
 
+class Codec(Enum):
+    LOSSY_JPEG = auto()
+    LOSSLESS_JPEG = auto()
+    JPEG_LS = auto()
+    JPEG_2000 = auto()
+
+
+FRAME_MARKERS = {
+    **dict.fromkeys((0xC0, 0xC1, 0xC2), Codec.LOSSY_JPEG),
+    0xC3: Codec.LOSSLESS_JPEG,
+    0xF7: Codec.JPEG_LS,
+}
+"""T.81 table B.1, and T.87 C.2.2."""
+
+
 @dataclass(frozen=True)
 class Codestream:
+    data: bytes
+    codec: Codec
     width: int
     height: int
-    samples: int
+    channels: int
     bits: int
-    is_plain_jpeg: bool = False
+
+    def samples(self) -> Pixels:
+        """Lossy JPEG comes out as RGB. The others keep the colour space that the tags name."""
+        if END not in self.data:  # the decoders would fill in the rest
+            raise UnreadableImage("the DICOM file's pixel data is truncated")
+        match self.codec:
+            case Codec.LOSSY_JPEG:
+                return imagecodecs.jpeg8_decode(self.data)
+            case Codec.LOSSLESS_JPEG:
+                space = "RGB" if self.channels == 3 else None
+                return imagecodecs.jpeg8_decode(self.data, colorspace=space, outcolorspace=space)
+            case Codec.JPEG_LS:
+                return imagecodecs.jpegls_decode(self.data)
+            case Codec.JPEG_2000:
+                return imagecodecs.jpeg2k_decode(self.data, planar=False)
 
 
-def describe_jpeg(frame: bytes) -> Codestream:
+def read_codestream(frame: bytes, *, is_labelled_2000: bool) -> Codestream:
+    """Reads no further than the frame's header."""
+    if frame.startswith((J2K_START, JP2_START)) and (at := frame.find(J2K_START)) >= 0:
+        right, bottom, left, top, channels, depth = struct.unpack_from(">4I16xHB", frame, at + 8)
+        bits = (depth & 0x7F) + 1  # T.800 A.5.1
+        return Codestream(frame, Codec.JPEG_2000, right - left, bottom - top, channels, bits)
     at = len(JPEG_START)
     while frame.startswith(JPEG_START) and frame[at : at + 1] == b"\xff":
         marker, length = struct.unpack_from(">BH", frame, at + 1)
-        if marker in LOSSY_FRAMES | OTHER_FRAMES:
-            bits, height, width, samples = struct.unpack_from(">BHHB", frame, at + 4)
-            return Codestream(width, height, samples, bits, marker in LOSSY_FRAMES and bits == 8)
+        if codec := FRAME_MARKERS.get(marker):
+            bits, height, width, channels = struct.unpack_from(">BHHB", frame, at + 4)
+            return Codestream(frame, codec, width, height, channels, bits)
         at += 1 if marker == 0xFF else 2 + length
-    raise UnreadableImage("the DICOM file is damaged: its pixel data is not the JPEG it names")
-
-
-def describe_jpeg_2000(frame: bytes) -> Codestream:
-    at = frame.find(J2K_START)
-    if at < 0 or not frame.startswith((J2K_START, JP2_START)):
+    if is_labelled_2000:
         raise UnreadableImage(SCRAMBLED)
-    right, bottom, left, top, samples, depth = struct.unpack_from(">4I16xHB", frame, at + 8)
-    return Codestream(right - left, bottom - top, samples, (depth & 0x7F) + 1)  # T.800 A.5.1
+    raise UnreadableImage("the DICOM file is damaged: its pixel data is not the JPEG that it names")

@@ -9,8 +9,10 @@ from ocuscreen.domain.errors import TooLarge
 Content: TypeAlias = bytes | Path
 """A path is read a part at a time, so it must stay as it is while its picture is in use."""
 
+OURS = "it is one of ocuscreen's own reports"
 MAX_FILE_BYTES = 512 * 2**20
 MAX_PIXELS = 64_000_000
+MAX_SIDE_PX = 32_000
 MAX_FRAMES = 1024
 MAX_FRAME_PIXELS = 16_000_000
 MAX_VOLUME_PIXELS = 1_100_000_000
@@ -49,10 +51,11 @@ def check_bytes(count: int) -> None:
 
 def check_size(width: int, height: int, frames: int = 1) -> None:
     limit = MAX_PIXELS if frames == 1 else MAX_FRAME_PIXELS
-    if width * height > limit:
+    if width * height > limit or max(width, height) > MAX_SIDE_PX:
         what = "the image" if frames == 1 else "each frame"
         raise TooLarge(
-            f"{what} is {width} x {height} pixels; the limit is {limit // 10**6} megapixels"
+            f"{what} is {width} x {height} pixels; the limits are {limit // 10**6} megapixels, "
+            f"and {MAX_SIDE_PX} pixels a side"
         )
     if frames > MAX_FRAMES or frames * width * height > MAX_VOLUME_PIXELS:
         raise TooLarge(

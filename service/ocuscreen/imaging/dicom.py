@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 
 import pydicom
 from pydicom import Dataset, uid
-from pydicom.datadict import DicomDictionary
+from pydicom.datadict import keyword_dict
 from pydicom.encaps import generate_fragments, parse_basic_offsets
 from pydicom.filereader import read_dataset, read_partial, read_preamble
 from pydicom.tag import BaseTag
@@ -25,7 +25,7 @@ from ocuscreen.imaging.header import Header, read_header
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 PIXEL_DATA, CONTENT_SEQUENCE, UNDEFINED_LENGTH = 0x7FE00010, 0x0040A730, 0xFFFFFFFF
-KEPT_TAGS = [tag for tag in DicomDictionary if tag < CONTENT_SEQUENCE or tag >> 16 == 0x5200]
+KEPT_TAGS = [tag for tag in keyword_dict.values() if tag < CONTENT_SEQUENCE or tag >> 16 == 0x5200]
 """Not documents, surfaces or vendors' private blobs, which can outweigh the pixels."""
 MAX_ATTRIBUTE_BYTES = 4 * 2**20
 MAX_HEADER_READS = 1_000_000
@@ -80,7 +80,7 @@ def read_instance(content: Content) -> Instance:
             return bool(places)
 
         rationed = cast(BinaryIO, _Rationed(stream))
-        read = read_partial(rationed, at_pixels, force=True, specific_tags=KEPT_TAGS)  # type: ignore[arg-type]
+        read = read_partial(rationed, at_pixels, force=True, specific_tags=KEPT_TAGS)
         if any(getattr(raw, "length", 0) > MAX_ATTRIBUTE_BYTES for raw in read.values()):
             raise TooLarge(f"a DICOM attribute is past {MAX_ATTRIBUTE_BYTES // 2**20} MiB")
         dataset = Dataset(read)  # without the stream, which `read` refers to

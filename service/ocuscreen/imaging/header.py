@@ -15,6 +15,7 @@ from ocuscreen.domain.errors import UnreadableImage
 from ocuscreen.domain.results import DicomSource
 from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.imaging import acquisition
+from ocuscreen.imaging.content import OURS
 from ocuscreen.imaging.tags import codes, frame_groups, items, text, whole_number, words
 
 MANUFACTURER = "ocuscreen"
@@ -32,7 +33,6 @@ SCREENED_CLASSES = {
     uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 }
-OURS = "it is one of ocuscreen's own reports"
 LOCALISER = "it is a grey, infrared or other special image, not a colour fundus photograph"
 EYE_WORDS = {"R": Eye.RIGHT, "OD": Eye.RIGHT, "RIGHT": Eye.RIGHT}
 EYE_WORDS |= {"L": Eye.LEFT, "OS": Eye.LEFT, "LEFT": Eye.LEFT}

@@ -15,36 +15,45 @@ from pydicom.encaps import (
     generate_fragments,
     parse_basic_offsets,
 )
-from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
 
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import UnreadableImage
-from ocuscreen.imaging.codestream import describe_jpeg, describe_jpeg_2000
+from ocuscreen.imaging.codestream import Codec, read_codestream
+from ocuscreen.imaging.colour import (
+    WORKING_SIDE_PX,
+    looks_like_ybr,
+    stretched,
+    to_eight_bits,
+    working_pixels,
+)
 from ocuscreen.imaging.content import Content, check_size
 from ocuscreen.imaging.dicom import Instance, as_unreadable, open_dataset
 from ocuscreen.imaging.picture import Frames, Picture
-from ocuscreen.imaging.raster import WORKING_SIDE_PX, to_eight_bits, working_pixels
+from ocuscreen.imaging.tags import text
 
-JPEG_SYNTAXES = {
-    uid.JPEGBaseline8Bit,
-    uid.JPEGExtended12Bit,
-    uid.JPEGLossless,
-    uid.JPEGLosslessSV1,
-    *uid.JPEGLSTransferSyntaxes,
-}
-SYNTAXES = {
-    *uid.UncompressedTransferSyntaxes,
-    uid.RLELossless,
-    *JPEG_SYNTAXES,
+JPEG_2000_SYNTAXES = {
     uid.JPEG2000Lossless,
     uid.JPEG2000,
     uid.HTJ2KLossless,
     uid.HTJ2KLosslessRPCL,
     uid.HTJ2K,
 }
+SYNTAXES = {
+    *uid.UncompressedTransferSyntaxes,
+    uid.RLELossless,
+    uid.JPEGBaseline8Bit,
+    uid.JPEGExtended12Bit,
+    uid.JPEGLossless,
+    uid.JPEGLosslessSV1,
+    *uid.JPEGLSTransferSyntaxes,
+    *JPEG_2000_SYNTAXES,
+}
 ITEM, DELIMITER, ITEM_HEADER_BYTES = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0", 8  # PS3.5 A.4
 TRUNCATED = "the DICOM file is truncated or has no pixel data"
+UNUSUAL = "the DICOM file is damaged, or has pixels of a kind that is not read ({} x {} bits)"
+HALF_CHROMA = "YBR_FULL_422"
 MAX_TINT = 4
 """Mean levels between the channels of a grey picture that was saved in colour."""
 
@@ -109,6 +118,8 @@ class _PixelData:
             image.load()
             if self._options["photometric_interpretation"] == "MONOCHROME1":
                 image = ImageOps.invert(image)
+            if profile := self._dataset.get("ICCProfile"):
+                image.info["icc_profile"] = profile
             return image, size
 
     def _described(self) -> dict[str, Any]:
@@ -116,12 +127,13 @@ class _PixelData:
         dataset = self._dataset
         samples, bits = dataset.get("SamplesPerPixel") or 1, dataset.BitsAllocated
         if samples not in (1, 3) or bits not in (8, 16, 32):
-            raise UnreadableImage(f"pixels of {samples} samples of {bits} bits cannot be read")
-        colours = dataset.get("PhotometricInterpretation")
+            raise UnreadableImage(UNUSUAL.format(samples, bits))
+        colours = text(dataset, "PhotometricInterpretation")
         is_planar = dataset.get("PlanarConfiguration") and not self._syntax.is_compressed
         return {
             "rows": int(dataset.Rows),
             "columns": int(dataset.Columns),
+            "number_of_frames": self._count,
             "samples_per_pixel": samples,
             "bits_allocated": bits,
             "bits_stored": dataset.get("BitsStored") or bits,
@@ -134,23 +146,22 @@ class _PixelData:
 
     def _native(self, index: int) -> Image.Image:
         options, start = dict(self._options), self._place.start
+        colours = options["photometric_interpretation"]
         needed = self._count * options["rows"] * options["columns"] * options["samples_per_pixel"]
         needed *= options["bits_allocated"] // 8
         with self._lock:
             present = min(self._place.length or 0, self._stream.seek(0, io.SEEK_END) - start)
-            is_stale = options["photometric_interpretation"] == "YBR_FULL_422" and present >= needed
-            if is_stale:  # a decompressor left the JPEG's tag, and may or may not have made RGB
-                options["photometric_interpretation"] = "RGB"
-            elif options["photometric_interpretation"] == "YBR_FULL_422":
-                needed = needed * 2 // 3
+            if colours == HALF_CHROMA and present < needed:
+                needed, colours = needed * 2 // 3, "YBR_FULL"
+            elif colours.startswith("YBR"):
+                options["photometric_interpretation"] = "RGB"  # laid out as that is
             if present < needed:
                 raise UnreadableImage(TRUNCATED)
             self._stream.seek(start)
-            samples, found = get_decoder(self._syntax).as_array(
-                self._stream, index=index, raw=True, number_of_frames=self._count, **options
+            samples, _ = get_decoder(self._syntax).as_array(
+                self._stream, index=index, raw=True, **options
             )
-        is_ybr = is_stale and _looks_like_ybr(to_eight_bits(samples[::8, ::8]))
-        return self._shown(samples, "YBR_FULL" if is_ybr else found["photometric_interpretation"])
+        return self._shown(samples, colours)
 
     def _frame_edges(self) -> list[int]:
         """Where each frame's fragments start, and the last one's end. Empty for a bare frame."""
@@ -181,39 +192,41 @@ class _PixelData:
             return self._stream.read(self._place.length or -1)
 
     def _decoded(self, index: int) -> Image.Image:
-        frame, options = self._encoded(index), dict(self._options)
-        if self._syntax != uid.RLELossless:
-            stream = (describe_jpeg if self._syntax in JPEG_SYNTAXES else describe_jpeg_2000)(frame)
-            check_size(stream.width, stream.height, self._count)
-            if stream.samples != options["samples_per_pixel"] and not stream.is_plain_jpeg:
-                raise UnreadableImage("the DICOM file is damaged: its tags and pixel data disagree")
-            if self._count > 1 and not self._edges:
-                raise UnreadableImage("the DICOM file is damaged: its frames cannot be told apart")
-            if stream.is_plain_jpeg:
-                # The stream knows its own colour space and layout; the tags are often wrong.
+        frame, colours = self._encoded(index), self._options["photometric_interpretation"]
+        if self._syntax == uid.RLELossless:
+            options: dict[str, Any] = self._options | {"number_of_frames": 1}
+            if colours == HALF_CHROMA:
+                options["photometric_interpretation"] = "RGB"
+            samples, _ = get_decoder(self._syntax).as_array(
+                encapsulate([frame]), index=0, raw=True, **options
+            )
+            return self._shown(samples, colours)
+        stream = read_codestream(frame, is_labelled_2000=self._syntax in JPEG_2000_SYNTAXES)
+        check_size(stream.width, stream.height, self._count)
+        if stream.channels not in (1, 3) or stream.bits > 16:
+            raise UnreadableImage(UNUSUAL.format(stream.channels, stream.bits))
+        if self._count > 1 and not self._edges:
+            raise UnreadableImage("the DICOM file is damaged: its frames cannot be told apart")
+        if stream.codec == Codec.LOSSY_JPEG:
+            # The stream knows its own colour space and layout; the tags are often wrong.
+            if stream.bits == 8:
                 return Image.open(io.BytesIO(frame), formats=("JPEG",))
-            options |= {"rows": stream.height, "columns": stream.width}
-        samples, found = get_decoder(self._syntax).as_array(
-            encapsulate([frame]), index=0, raw=True, number_of_frames=1, **options
-        )
-        return self._shown(samples, found["photometric_interpretation"])
+            colours = "RGB"
+        samples = stream.samples()
+        if self._options["pixel_representation"] and samples.dtype.kind == "u":
+            spare = 8 * samples.itemsize - stream.bits  # JPEG knows no sign
+            samples = (samples << spare).view(f"i{samples.itemsize}") >> spare
+        return self._shown(samples, colours)
 
-    def _shown(self, samples: Pixels, colours: object) -> Image.Image:
+    def _shown(self, samples: Pixels, colours: str) -> Image.Image:
         if colours == "PALETTE COLOR":
             samples = apply_color_lut(samples, self._dataset)
-        if self._header.is_tomography and samples.dtype != np.uint8:
-            # A scanner's deep values are on a scale of its own, such as 0 to 100.
-            levels = samples.astype(np.float32) - min(0, int(samples.min()))
-            samples = np.rint(levels * (255 / max(1, float(levels.max())))).astype(np.uint8)
-        samples = to_eight_bits(samples)
-        if colours in ("YBR_FULL", "YBR_FULL_422"):
+        is_grey_scan = self._header.is_tomography and samples.ndim == 2
+        samples = stretched(samples) if is_grey_scan else to_eight_bits(samples)
+        # On full-size samples this tag was left by a decompressor, which may have made them RGB.
+        if samples.ndim == 3 and (
+            colours == "YBR_FULL" or (colours == HALF_CHROMA and looks_like_ybr(samples))
+        ):
             size = samples.shape[1], samples.shape[0]
-            return Image.frombytes("YCbCr", size, np.ascontiguousarray(samples).data).convert("RGB")
+            return Image.frombytes("YCbCr", size, samples.tobytes()).convert("RGB")
         return Image.fromarray(samples)
-
-
-def _looks_like_ybr(samples: Pixels) -> bool:
-    """Where the first sample is darkest, green and blue are dark too, but chroma is near 128."""
-    darkest = samples[samples[..., 0] <= np.percentile(samples[..., 0], 10)]
-    _, second, third = np.median(darkest, axis=0)
-    return bool(third > 120 and abs(second + third - 256) < 40)

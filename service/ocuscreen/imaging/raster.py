@@ -1,77 +1,125 @@
 """Reads ordinary picture files, decoding no more pixels than the networks need."""
 
 import struct
+from contextlib import suppress
 from typing import BinaryIO
 
+import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from pi_heif import register_heif_opener
+from PIL import Image, ImageOps, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
+from ocuscreen.imaging.colour import WORKING_SIDE_PX, to_eight_bits, working_pixels
 from ocuscreen.imaging.content import MAX_PIXELS, check_size
 
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF")
-WORKING_SIDE_PX = 700
-"""A disc spans about an eighth of the field, so this keeps its crop at the network's size."""
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
+
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "HEIF")
+EXPORT = "export the image as DICOM, JPEG, PNG or TIFF"
+OTHER_FORMATS = {
+    b"%PDF": "a PDF",
+    b"GIF8": "a GIF",
+    b"8BPS": "a Photoshop document",
+    b"PK\x03\x04": "a ZIP archive",
+    b"CMDb": "a Heidelberg E2E export",
+    b"HSF-OCT": "a Heidelberg VOL export",
+    b"FOCT": "a Topcon FDA or FDS export",
+}
+NEW_SUBFILE_TYPE, IS_REDUCED = 254, 1  # TIFF 6.0, section 8
+PILLOWS_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    RuntimeError,
+    TypeError,
+    LookupError,
+    OverflowError,
+    EOFError,
+    struct.error,
+)
+MARK = "Software", "ocuscreen"
+MARK_WITHIN_BYTES = 128
+
+
+def save_overlay(overlay: Image.Image, stream: BinaryIO) -> None:
+    """As a PNG that `is_overlay` knows again."""
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text(*MARK)
+    overlay.save(stream, "PNG", pnginfo=notes, compress_level=1)
+
+
+def is_overlay(stream: BinaryIO) -> bool:
+    return b"tEXt" + "\0".join(MARK).encode() in stream.read(MARK_WITHIN_BYTES)
 
 
 def read_raster(stream: BinaryIO) -> tuple[Pixels, tuple[int, int]]:
     """The upright picture at working size, and its full width and height."""
+    start = stream.read(32)
+    for signature, kind in OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise UnreadableImage(f"the file is {kind}; {EXPORT}")
     try:
+        check_size(*_webp_size(start))
         image = Image.open(stream, formats=FORMATS)
         check_size(*image.size)
         _check_single(image)
         long, short = max(image.size), min(image.size)
+        is_deep_colour = image.mode == "RGB" and any(";16" in str(t.args) for t in image.tile)
         image.draft(None, (WORKING_SIDE_PX, WORKING_SIDE_PX))
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()
+        with suppress(*PILLOWS_ERRORS):  # editors leave broken EXIF in sound pictures
+            ImageOps.exif_transpose(image, in_place=True)
         size = (long, short) if image.width >= image.height else (short, long)
-        return working_pixels(image), size
+        pixels = working_pixels(image)
+        if is_deep_colour and pixels.max() < 64:
+            pixels = working_pixels(_from_low_bits(stream))
+        return pixels, size
     except UnidentifiedImageError as error:
         raise UnreadableImage(
-            "the file is not a JPEG, PNG, TIFF, BMP, WebP, AVIF or DICOM image, "
+            "the file is not a JPEG, PNG, TIFF, BMP, WebP, AVIF, HEIC or DICOM image, "
             "or its header is damaged"
         ) from error
     except Image.DecompressionBombError as error:
         raise TooLarge(f"the image is past {MAX_PIXELS // 10**6} megapixels") from error
-    except (
-        OSError,
-        ValueError,
-        SyntaxError,
-        RuntimeError,
-        TypeError,
-        EOFError,
-        struct.error,
-    ) as error:
+    except (*PILLOWS_ERRORS, cv2.error) as error:
         raise UnreadableImage(f"the image is truncated or damaged ({error})") from error
+
+
+def _webp_size(start: bytes) -> tuple[int, int]:
+    """Nothing for another format. Pillow reserves a WebP's canvas before it tells the size."""
+    match start[8:16]:  # RFC 9649, 2.5 to 2.7
+        case b"WEBPVP8 ":
+            width, height = struct.unpack_from("<2H", start, 26)
+            return width & 0x3FFF, height & 0x3FFF
+        case b"WEBPVP8L":
+            (bits,) = struct.unpack_from("<I", start, 21)
+            return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+        case b"WEBPVP8X":
+            width, height = (int.from_bytes(start[at : at + 3], "little") for at in (24, 27))
+            return width + 1, height + 1
+    return 0, 0
 
 
 def _check_single(image: Image.Image) -> None:
     """A second page would go unseen. A preview, as cameras and editors add, is not one."""
+    is_tiff = isinstance(image, TiffImagePlugin.TiffImageFile)
+    if is_tiff and image.getexif().get(NEW_SUBFILE_TYPE, 0) & IS_REDUCED:
+        raise UnreadableImage(f"the file is a camera's raw file, or only a preview; {EXPORT}")
     if image.format != "MPO" and getattr(image, "is_animated", False):
-        width = image.width
-        image.seek(1)
+        width, first = image.width, image.tell()
+        image.seek(0 if first else 1)
         if image.width > width / 2:
             raise UnreadableImage("the file holds several pictures; save each as its own file")
-        image.seek(0)
+        image.seek(first)
 
 
-def working_pixels(image: Image.Image) -> Pixels:
-    """Any colour layout as 8-bit RGB, shrunk by a whole factor towards the working size."""
-    if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(to_eight_bits(np.asarray(image)))
-    if image.has_transparency_data:
-        # Dropping the alpha channel would expose whatever colour it hides.
-        black = Image.new("RGBA", image.size, "black")
-        image = Image.alpha_composite(black, image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    factor = min(image.size) // WORKING_SIDE_PX
-    return np.asarray(image.reduce(factor) if factor > 1 else image)
-
-
-def to_eight_bits(samples: Pixels) -> Pixels:
-    """Deep samples, scaled by the bits that they really use: headers often overstate those."""
-    if samples.dtype == np.uint8:
-        return samples
-    bits = max(8, int(samples.max()).bit_length())
-    return (samples.clip(0).astype(np.uint32) >> (bits - 8)).astype(np.uint8)
+def _from_low_bits(stream: BinaryIO) -> Image.Image:
+    """Pillow keeps the top 8 of 16 bits of colour, in which a 12-bit sensor's picture is black."""
+    stream.seek(0)
+    encoded = np.frombuffer(stream.read(), np.uint8)
+    samples = cv2.imdecode(encoded, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if samples is None:
+        raise ValueError("its 16-bit samples cannot be decoded")
+    return Image.fromarray(to_eight_bits(samples)[..., ::-1])

@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, BinaryIO, Self
+from io import BufferedIOBase
+from typing import TYPE_CHECKING, BinaryIO, Self, cast
 
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
-from ocuscreen.imaging.content import Content, opened
+from ocuscreen.imaging.content import OURS, Content, opened
 from ocuscreen.imaging.decode import peek, picture_of
 from ocuscreen.imaging.picture import Picture
+from ocuscreen.imaging.raster import is_overlay
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -31,7 +33,10 @@ class File:
             instance = peek(content)
         except (UnreadableImage, TooLarge) as error:
             raise type(error)(f"{name}: {error}") from error
-        return cls(name, content, instance, instance.header.why_not_screened if instance else None)
+        if instance:
+            return cls(name, content, instance, instance.header.why_not_screened)
+        with opened(content) as stream:
+            return cls(name, content, None, OURS if is_overlay(stream) else None)
 
     @property
     def header(self) -> "Header | None":
@@ -57,7 +62,7 @@ class File:
         """The same for the same encoded image under any header. None for an object with none."""
         if not self.instance:
             with self.open() as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+                return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
         from ocuscreen.imaging.dicom import pixel_digest
 
         return pixel_digest(self.content, self.instance.pixels) if self.instance.pixels else None
