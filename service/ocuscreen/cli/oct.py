@@ -1,0 +1,129 @@
+"""The OCT side of `evaluate` and `calibrate`, and the commands `select` and `rules`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ocuscreen.domain.errors import InvalidManifest, InvalidSettings
+from ocuscreen.evaluation.manifest import Row
+from ocuscreen.evaluation.oct_card import describe_oct_fit, oct_card
+from ocuscreen.evaluation.oct_figures import OctReport, oct_report
+from ocuscreen.evaluation.oct_fitting import calibrated_oct
+from ocuscreen.evaluation.oct_scoring import score_scans
+from ocuscreen.evaluation.statistics import Rate
+from ocuscreen.inference.bundle import refuse_to_overwrite
+from ocuscreen.inference.oct import RULES_FILE, OctBundle, read_oct_bundle
+from ocuscreen.inference.rules import parse_rules
+from ocuscreen.inference.runtime import Device
+from ocuscreen.settings import read_settings
+
+
+def evaluate_scans(
+    rows: Sequence[Row], bundles: Sequence[OctBundle], out: Path, device: Device
+) -> None:
+    _report([oct_report(score_scans(rows, bundle, device), bundle) for bundle in bundles], out)
+
+
+def calibrate_scans(
+    fitting: Sequence[Row], checking: Sequence[Row], before: OctBundle, out: Path, device: Device
+) -> None:
+    refuse_to_overwrite(out, before.description.kind)
+    after = calibrated_oct(before, score_scans(fitting, before, device), at_site=True)
+    checked = score_scans(checking, before, device)
+    folder = after.write(out, oct_card(after))
+    print(f"{describe_oct_fit(after.description)}\n\nBefore and after, on other patients:")
+    _report([oct_report(checked, bundle) for bundle in (before, after)], out)
+    print(f"Wrote the bundle to {folder}. To serve it, set OCUSCREEN_MODELS_DIR={out}")
+
+
+def replace_rules(table: Path, out: Path, models: Path | None) -> None:
+    refuse_to_overwrite(out, "oct")
+    before, content = read_oct_bundle(read_settings(models).models_dir), table.read_bytes()
+    parse_rules(content, str(table))
+    after = replace(before, files={**before.files, RULES_FILE: content})
+    folder = after.write(out, oct_card(after))
+    print(
+        f"Wrote the bundle {after.label} to {folder}. To serve it, set OCUSCREEN_MODELS_DIR={out}"
+    )
+
+
+def select_biomarkers(table: Path | None, plot: Path, models: Path | None, seed: int) -> None:
+    if not find_spec("pymoo"):
+        raise InvalidSettings("selection needs the 'train' extra: pip install '.[train]'")
+    from ocuscreen.evaluation import selection
+
+    if table:
+        candidates = selection.read_candidates(table)
+    else:
+        candidates = selection.bundle_candidates(read_oct_bundle(read_settings(models).models_dir))
+    front = selection.nsga2_front(candidates, seed)
+    if not front:
+        raise InvalidManifest("no choice of these biomarkers performs well and covers every stage")
+    shown = _table("Pareto front", "", "Performance", "Significance", "Biomarkers")
+    balanced = selection.most_balanced(front)
+    for number, choice in enumerate(front, 1):
+        scores = f"{choice.performance:.2f}", f"{choice.significance:.2f}"
+        shown.add_row(f"{number}{'*' * (choice == balanced)}", *scores, ", ".join(choice.names))
+    Console(markup=False, highlight=False).print(shown, "* The most balanced.")
+    exact = []
+    if len(candidates) <= selection.MAX_FOR_BRUTE_FORCE:
+        exact = selection.brute_force_front(candidates)
+        found = {(choice.performance, choice.significance) for choice in front}
+        hits = sum((choice.performance, choice.significance) in found for choice in exact)
+        print(f"NSGA-II found {hits} of the {len(exact)} points that brute force gives.")
+    selection.plot_front(front, exact).savefig(plot, format="png")
+    print(f"Wrote the plot to {plot}")
+
+
+def _table(title: str, *columns: str) -> Table:
+    return Table(*columns, title=title, box=box.SIMPLE_HEAD)
+
+
+def _report(reports: list[OctReport], out: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, record=True, width=110)
+    for report in reports:
+        console.print(*_tables(report))
+        for warning in report.warnings:
+            console.print(f"Warning: {warning}", style="yellow")
+    out.mkdir(parents=True, exist_ok=True)
+    console.save_html(out / "oct.html")
+    (out / "oct.json").write_bytes(TypeAdapter(list[OctReport]).dump_json(reports, indent=2))
+    print(f"Wrote the OCT report to {out / 'oct.html'}, and its figures to {out / 'oct.json'}")
+
+
+def _tables(report: OctReport) -> tuple[Table, Table]:
+    def counted(rate: Rate | None) -> str:
+        return f"{rate.count}/{rate.of}" if rate else ""
+
+    def shown(value: float | None) -> str:
+        return "" if value is None else f"{value:.3f}"
+
+    outputs = _table(
+        f"OCT, bundle {report.bundle}",
+        *("Source", "Output", "AUC (95% interval)", "Sensitivity", "Specificity", "F1"),
+    )
+    triage = _table(
+        "OCT classes and triage",
+        *("Source", "Four classes", "Biomarker F1", "Neovascular or oedema green", "AMD green"),
+        *("Normal green", "Gate refused"),
+    )
+    pooled = {"all sources": report.pooled} if len(report.by_source) > 1 else {}
+    for source, figures in [*report.by_source.items(), *pooled.items()]:
+        for name, f in figures.outputs.items():
+            auc = f"{f.auc.value:.3f} ({f.auc.low:.2f}-{f.auc.high:.2f})" if f.auc else ""
+            rates = counted(f.sensitivity), counted(f.specificity)
+            outputs.add_row(source, name, auc, *rates, shown(f.f1))
+        triage.add_row(
+            source,
+            counted(figures.four_classes),
+            shown(figures.mean_biomarker_f1),
+            *map(counted, (figures.wet_green, figures.amd_green, figures.normal_green)),
+            f"{figures.gate_refused}/{figures.images}",
+        )
+    return outputs, triage

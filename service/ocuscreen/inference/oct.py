@@ -1,0 +1,71 @@
+"""What the OCT bundle says of itself."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from ocuscreen.domain.amd import Biomarker
+from ocuscreen.domain.context import Value
+from ocuscreen.domain.errors import InvalidBundle
+from ocuscreen.domain.findings import Finding
+from ocuscreen.inference.bundle import Bundle, Calibration, Description, read_bundle
+from ocuscreen.inference.rules import Rules, parse_rules
+
+GRAPH, RULES_FILE = "scan", "rules.csv"
+RETINA, OPTIC_DISC = "retina", "optic_disc"
+"""The network's outputs for the gate."""
+OCT_FINDINGS = (Finding.AMD, Finding.MACULAR_OEDEMA)
+
+
+class Labelling(Value):
+    """How far a model-labelled biomarker met the conditions for having a detector."""
+
+    scans: int
+    positives: int
+    kappa: float
+    validation_positives: int
+    validation_auc: float | None
+
+
+class OctDescription(Description):
+    kind: Literal["oct"] = "oct"
+    width_px: int = Field(gt=0)
+    height_px: int = Field(gt=0)
+    outputs: list[str]
+    """The order of the graph's logits and maps."""
+    biomarkers: dict[Biomarker, Calibration] = {}
+    """Those that have a detector."""
+    volume_allowances: dict[Finding | Biomarker, float] = {}
+    """In calibrated logits: how far chance alone may lift the highest of 128 healthy frames."""
+    youden: dict[Biomarker, float] = {}
+    """Each detector's sensitivity + specificity - 1, on the scans that it was fitted to."""
+    labelling: dict[Biomarker, Labelling] = {}
+
+    @property
+    def calibrations(self) -> dict[Finding | Biomarker, Calibration]:
+        return dict([*self.findings.items(), *self.biomarkers.items()])
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if missing := {RETINA, OPTIC_DISC, *self.calibrations} - set(self.outputs):
+            raise ValueError(f"outputs lacks {min(missing)}")
+        if set(self.findings) != set(OCT_FINDINGS):
+            raise ValueError(f"findings must be {' and '.join(OCT_FINDINGS)}")
+        return self
+
+
+OctBundle = Bundle[OctDescription]
+
+
+def rules_of(bundle: OctBundle) -> Rules:
+    if RULES_FILE not in bundle.files:
+        raise InvalidBundle(f"the OCT bundle has no {RULES_FILE}")
+    return parse_rules(bundle.files[RULES_FILE], f"the OCT bundle's {RULES_FILE}")
+
+
+def read_oct_bundle(models_dir: Path | None = None) -> OctBundle:
+    """With its rule table checked, so that a bad one stops a start and not a screening."""
+    bundle = read_bundle(OctDescription, models_dir)
+    rules_of(bundle)
+    return bundle

@@ -1,0 +1,137 @@
+"""Draws a B-scan's evidence: the scan, its heat map, the biomarkers' bars and the stages' radar."""
+
+import math
+import textwrap
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ocuscreen.domain.amd import FLUIDS, Amd, Biomarker, ScanHeat, Stage
+from ocuscreen.domain.arrays import Floats, Pixels
+from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.results import DISCLAIMER, ImageResult
+from ocuscreen.domain.vocabulary import Status
+from ocuscreen.imaging.geometry import resize
+from ocuscreen.imaging.picture import Picture
+from ocuscreen.reports.overlay import COLOURS
+
+SCAN_WIDTH_PX, SCAN_HEIGHT_PX, CHARTS_PX, CAPTION_PX, MARGIN_PX = 680, 310, 340, 170, 14
+HEAT_OPACITY = 0.55
+TEXT, FAINT, GRID, MARK = "#d0d4da", "#8b949e", "#3a4048", "#58a6ff"
+
+
+def draw_scan_overlay(
+    picture: Picture,
+    image: ImageResult,
+    finding: Finding,
+    status: Status | None = None,
+    frame: int | None = None,
+) -> Image.Image:
+    """Of one of `amd.deciding_frames`; or else of the frame that shows this finding best."""
+    amd = image.amd
+    assert amd, "an OCT finding always comes with its staging"
+    frame = frame or amd.heat_maps[finding].frame
+    here = {name: heat for name, heat in amd.heat_maps.items() if heat.frame == frame}
+    seen = [m for m in amd.seen if m in here and (m in FLUIDS or finding == Finding.AMD)]
+    # Outlined biomarkers place a lesion better than a whole-scan class does.
+    names = seen or ([finding] if finding in here else list(here))
+    pixels = picture.frames[frame - 1] if picture.frames else picture.pixels
+    plain, level = _views(pixels, picture, [here[name] for name in names])
+
+    canvas = Image.new("RGB", (SCAN_WIDTH_PX + CHARTS_PX, 2 * SCAN_HEIGHT_PX + CAPTION_PX))
+    canvas.paste(Image.fromarray(plain))
+    canvas.paste(Image.fromarray(_heated(plain, level)), (0, SCAN_HEIGHT_PX))
+    draw = ImageDraw.Draw(canvas)
+    _label(draw, f"Frame {frame} of {amd.frames}" if amd.frames > 1 else "B-scan", 0)
+    evidence = textwrap.shorten(", ".join(name.label for name in names), 90, placeholder=" ...")
+    _label(draw, f"Evidence for {evidence}", SCAN_HEIGHT_PX)
+    _bars(draw, amd)
+    _radar(draw, amd)
+    _caption(draw, image, amd, finding, status)
+    return canvas
+
+
+def _views(pixels: Pixels, picture: Picture, heats: list[ScanHeat]) -> tuple[Pixels, Floats]:
+    """The rows that hold the retina, and the heat laid back along its curve."""
+    band, scale = heats[0], len(pixels) / picture.height
+    first = int(np.clip((min(band.top) - 0.1 * band.depth) * scale, 0, len(pixels) - 1))
+    last = int(np.clip((max(band.top) + 1.1 * band.depth) * scale, first + 1, len(pixels)))
+    plain = resize(pixels[first:last], SCAN_WIDTH_PX, SCAN_HEIGHT_PX)
+    cells = np.max([heat.rows for heat in heats], axis=0).astype(np.float32) / 100
+    xs = (np.arange(SCAN_WIDTH_PX) + 0.5) * picture.width / SCAN_WIDTH_PX
+    ys = (first + (np.arange(SCAN_HEIGHT_PX) + 0.5) * (last - first) / SCAN_HEIGHT_PX) / scale
+    columns = (xs - band.left) / (band.right - band.left) * cells.shape[1] - 0.5
+    top = np.interp(columns, np.arange(len(band.top)), band.top)
+    rows = (ys[:, None] - top) / band.depth * cells.shape[0] - 0.5
+    places = np.stack(np.broadcast_arrays(columns, rows), axis=-1).astype(np.float32)
+    level = np.asarray(cv2.remap(cells, places[..., 0], places[..., 1], cv2.INTER_LINEAR), float)
+    return np.broadcast_to(np.atleast_3d(plain), (*level.shape, 3)).copy(), level
+
+
+def _heated(pixels: Pixels, level: Floats) -> Pixels:
+    colours = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
+    opacity = HEAT_OPACITY * np.minimum(1, 2 * level)[..., None]
+    blended: Pixels = (pixels * (1 - opacity) + colours * opacity).astype(np.uint8)
+    return blended
+
+
+def _label(draw: ImageDraw.ImageDraw, words: str, top: int) -> None:
+    font, corner = ImageFont.load_default(14), (6, top + 4)
+    draw.rectangle((0, top, draw.textbbox(corner, words, font)[2] + 6, top + 23), "black")
+    draw.text(corner, words, "white", font)
+
+
+def _bars(draw: ImageDraw.ImageDraw, amd: Amd) -> None:
+    font, left = ImageFont.load_default(13), SCAN_WIDTH_PX + MARGIN_PX
+    length = CHARTS_PX - 2 * MARGIN_PX
+    for number, marker in enumerate(Biomarker):
+        top, chance = 10 + 34 * number, amd.biomarkers.get(marker)
+        name = marker.label.capitalize() + (" (unvalidated)" if marker in amd.unvalidated else "")
+        value, colour = ("not assessed", FAINT) if chance is None else (f"{chance:.2f}", TEXT)
+        draw.text((left, top), name, colour, font)
+        draw.text((left + length, top), value, colour, font, anchor="ra")
+        if chance is not None:
+            draw.rectangle((left, top + 18, left + length, top + 24), GRID)
+            draw.rectangle((left, top + 18, left + chance * length, top + 24), MARK)
+
+
+def _radar(draw: ImageDraw.ImageDraw, amd: Amd) -> None:
+    font, radius = ImageFont.load_default(13), 88
+    x, y = SCAN_WIDTH_PX + CHARTS_PX / 2, 1.53 * SCAN_HEIGHT_PX
+
+    def points(reaches: list[float]) -> list[tuple[float, float]]:
+        turn = 2 * math.pi / len(Stage)
+        return [
+            (x + radius * reach * math.sin(n * turn), y - radius * reach * math.cos(n * turn))
+            for n, reach in enumerate(reaches)
+        ]
+
+    # Zero lies on a small ring, or a certain stage would be a line with no area.
+    shape = points([0.1 + 0.9 * amd.stages.get(stage, 0) for stage in Stage])
+    for ring in (0.55, 1):
+        draw.polygon(points([ring] * len(Stage)), outline=GRID)
+    for end in points([1] * len(Stage)):
+        draw.line([(x, y), end], GRID)
+    draw.polygon(shape, "#1f4470", MARK, width=2)
+    for stage, place in zip(Stage, points([1.25, 1.5, 1.5] * 2), strict=True):
+        value = f"{amd.stages[stage]:.2f}" if stage in amd.stages else "not assessed"
+        colour = "white" if stage == amd.stage else FAINT
+        draw.multiline_text(place, f"{stage}\n{value}", colour, font, "mm", 2, "center")
+
+
+def _caption(
+    draw: ImageDraw.ImageDraw, image: ImageResult, amd: Amd, finding: Finding, status: Status | None
+) -> None:
+    result, top = image.findings[finding], 2 * SCAN_HEIGHT_PX + MARGIN_PX
+    draw.rectangle((MARGIN_PX, top + 3, MARGIN_PX + 18, top + 21), COLOURS[result.triage])
+    headline = f"{image.side}: {finding.label} {result.wording} ({result.triage})"
+    draw.text((MARGIN_PX + 28, top), headline, "white", ImageFont.load_default(22))
+    lines = [
+        f"Probability {result.probability:.2f}, uncertainty {result.uncertainty:.2f}."
+        + ("" if image.quality.gradable else " The scan failed the quality gate."),
+        *textwrap.wrap(f"{amd.summary[0].upper()}{amd.summary[1:]}.", 135, max_lines=3),
+        f"{status.capitalize()} report. {DISCLAIMER}" if status else DISCLAIMER,
+    ]
+    font = ImageFont.load_default(15)
+    draw.multiline_text((MARGIN_PX, top + 36), "\n".join(lines), TEXT, font, spacing=7)

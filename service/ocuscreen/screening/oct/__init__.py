@@ -1,0 +1,1 @@
+"""From OCT B-scans to biomarkers, a stage of AMD and findings."""

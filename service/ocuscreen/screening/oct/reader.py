@@ -1,0 +1,88 @@
+"""Takes B-scans through the network, to raw evidence that no threshold has cut."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from itertools import chain
+
+import cv2
+import numpy as np
+
+from ocuscreen.domain.arrays import Floats, Pixels
+from ocuscreen.imaging.bscan import Band, Retina, clean, find_retina, flatten, levelled
+from ocuscreen.imaging.picture import Picture
+from ocuscreen.inference.oct import GRAPH, OctDescription
+from ocuscreen.inference.runtime import Networks
+
+FRAMES_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class FrameReading:
+    band: Band
+    """In the full-size scan."""
+    thickness_px: float
+    coverage: float
+    contrast: float
+    """Grey levels between the vitreous and the brightest layer."""
+    noise: float
+    """The speckle's standard deviation after flattening, in the same grey levels."""
+    logits: Mapping[str, Floats]
+    """By output, one for each dropout pass."""
+    maps: Mapping[str, Floats]
+    novelty: float
+
+
+@dataclass(frozen=True)
+class ScanReading:
+    """One B-scan, or a volume's in their order."""
+
+    frames: Sequence[FrameReading]
+    tagged_as_disc: bool
+    width: int
+    height: int
+
+
+class ScanReader:
+    def __init__(self, networks: Networks, description: OctDescription) -> None:
+        self._networks, self._description = networks, description
+
+    def __call__(self, picture: Picture, workers: Executor | None = None) -> ScanReading:
+        """Decodes a few frames at a time. `workers` must not be the pool that runs this call."""
+        scans = picture.frames or [picture.pixels]
+        shrink = 1.0 if picture.frames else picture.shrink
+        parts = (workers.map if workers else map)(
+            lambda start: self._read(scans[start : start + FRAMES_AT_ONCE], shrink),
+            range(0, len(scans), FRAMES_AT_ONCE),
+        )
+        frames = list(chain.from_iterable(parts))
+        return ScanReading(frames, picture.is_disc_scan, picture.width, picture.height)
+
+    def _read(self, scans: Sequence[Pixels], shrink: float) -> list[FrameReading]:
+        found = [self._flat(scan) for scan in scans]
+        views = np.stack([levelled(flat, retina) for flat, retina in found])
+        outputs, names = self._networks.run(GRAPH, scans=views), self._description.outputs
+        return [
+            FrameReading(
+                band=retina.band.scaled(shrink),
+                thickness_px=retina.thickness_px * shrink,
+                coverage=retina.coverage,
+                contrast=retina.peak - retina.background,
+                noise=_noise(flat),
+                logits=dict(zip(names, outputs["logits"][n], strict=True)),
+                maps=dict(zip(names, outputs["maps"][n], strict=True)),
+                novelty=float(outputs["novelty"][n]),
+            )
+            for n, (flat, retina) in enumerate(found)
+        ]
+
+    def _flat(self, scan: Pixels) -> tuple[Pixels, Retina]:
+        grey = clean(scan)
+        retina, sizes = find_retina(grey), self._description
+        return flatten(grey, retina.band, sizes.width_px, sizes.height_px), retina
+
+
+def _noise(flat: Pixels) -> float:
+    """Along the layers, where a healthy or a diseased retina changes slowly."""
+    light = flat.astype(np.float32)
+    return float((light - cv2.blur(light, (7, 1))).std())
