@@ -72,6 +72,12 @@ def test_the_age_is_read_in_any_unit(age, years):
     assert file(PatientAge=age).header.age_years == years
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_name_keeps_its_letters_when_the_device_declares_no_character_set(encoding):
+    tags = {"SpecificCharacterSet": None, "PatientName": "Muñoz^José".encode(encoding)}
+    assert file(**tags).header.patient.name == "Muñoz^José"
+
+
 def test_the_order_number_comes_from_the_worklists_request():
     request = item(PlacerOrderNumberImagingServiceRequest="O-7")
     assert file(RequestAttributesSequence=request).header.order_number == "O-7"

@@ -3,21 +3,27 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from pydicom import Dataset
+from pydicom.errors import BytesLengthException
 from pydicom.multival import MultiValue
 
 
 def text(dataset: Dataset, keyword: str) -> str:
     value = dataset.get(keyword) or ""
-    return ("\\".join(map(str, value)) if isinstance(value, MultiValue) else str(value)).strip()
+    written = "\\".join(map(str, value)) if isinstance(value, MultiValue) else str(value)
+    if not written.isascii() and not dataset.get("SpecificCharacterSet"):
+        with suppress(UnicodeError):  # pydicom took it for Latin-1, which is next to never UTF-8
+            written = written.encode("latin-1").decode()
+    return written.strip()
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:
     """Empty where the value is missing or malformed."""
     try:
         values = [float(part) for part in text(dataset, keyword).split("\\")]
-    except ValueError:
+    except (ValueError, BytesLengthException):
         return []
     return values if all(map(math.isfinite, values)) else []
 
