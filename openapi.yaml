@@ -10,15 +10,40 @@ paths:
       tags:
       - screenings
       summary: Screen
-      description: Screens one patient's photographs. The result is stored before
-        it is returned.
+      description: Screens one patient's images. What is acknowledged is already stored.
       operationId: screen
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: A repeat gives the first's screening
+          title: Idempotency-Key
+        description: A repeat gives the first's screening
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+          description: '`respond-async` gives a 202'
+          title: Prefer
+        description: '`respond-async` gives a 202'
       requestBody:
+        required: true
         content:
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/Body_screen'
-        required: true
       responses:
         '200':
           description: Successful Response
@@ -26,6 +51,35 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Screening'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
           content:
@@ -33,57 +87,28 @@ paths:
               schema:
                 properties:
                   type:
-                    type: string
-                    title: Type
                     default: about:blank
+                    title: Type
+                    type: string
                   title:
-                    type: string
                     title: Title
+                    type: string
                   status:
-                    type: integer
                     title: Status
+                    type: integer
                   detail:
-                    type: string
                     title: Detail
-                  code:
                     type: string
+                  code:
                     title: Code
-                type: object
+                    type: string
                 required:
                 - title
                 - status
                 - detail
                 - code
                 title: ProblemDocument
-        '422':
-          description: Unprocessable Entity
-          content:
-            application/problem+json:
-              schema:
-                properties:
-                  type:
-                    type: string
-                    title: Type
-                    default: about:blank
-                  title:
-                    type: string
-                    title: Title
-                  status:
-                    type: integer
-                    title: Status
-                  detail:
-                    type: string
-                    title: Detail
-                  code:
-                    type: string
-                    title: Code
                 type: object
-                required:
-                - title
-                - status
-                - detail
-                - code
-                title: ProblemDocument
         '413':
           description: Request Entity Too Large
           content:
@@ -91,28 +116,57 @@ paths:
               schema:
                 properties:
                   type:
-                    type: string
-                    title: Type
                     default: about:blank
+                    title: Type
+                    type: string
                   title:
-                    type: string
                     title: Title
+                    type: string
                   status:
-                    type: integer
                     title: Status
+                    type: integer
                   detail:
-                    type: string
                     title: Detail
-                  code:
                     type: string
+                  code:
                     title: Code
-                type: object
+                    type: string
                 required:
                 - title
                 - status
                 - detail
                 - code
                 title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '503':
           description: Service Unavailable
           content:
@@ -120,30 +174,92 @@ paths:
               schema:
                 properties:
                   type:
-                    type: string
-                    title: Type
                     default: about:blank
+                    title: Type
+                    type: string
                   title:
-                    type: string
                     title: Title
+                    type: string
                   status:
-                    type: integer
                     title: Status
+                    type: integer
                   detail:
-                    type: string
                     title: Detail
-                  code:
                     type: string
+                  code:
                     title: Code
-                type: object
+                    type: string
                 required:
                 - title
                 - status
                 - detail
                 - code
                 title: ProblemDocument
-      security:
-      - HTTPBearer: []
+                type: object
+        '202':
+          description: Stored, and not yet screened. Poll `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pending'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '429':
+          description: Too Many Requests
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
   /v1/screenings:
     get:
       tags:
@@ -179,6 +295,22 @@ paths:
           - $ref: '#/components/schemas/Triage'
           - type: 'null'
           title: Triage
+      - name: held
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Held
+      - name: flagged
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Flagged
       - name: limit
         in: query
         required: false
@@ -206,6 +338,35 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
           content:
@@ -235,8 +396,66 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '422':
           description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
           content:
             application/problem+json:
               schema:
@@ -269,6 +488,8 @@ paths:
       tags:
       - screenings
       summary: Get Screening
+      description: A queued request that could not be screened gives the error that
+        it would have got.
       operationId: get_screening
       security:
       - HTTPBearer: []
@@ -298,8 +519,66 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Screening'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
           content:
             application/problem+json:
               schema:
@@ -356,6 +635,41 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '202':
+          description: Stored, and not yet screened. Poll `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pending'
         '404':
           description: Not Found
           content:
@@ -423,6 +737,35 @@ paths:
                 items:
                   $ref: '#/components/schemas/Delivery'
                 title: Response List Deliveries
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
           content:
@@ -452,8 +795,66 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '422':
           description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
           content:
             application/problem+json:
               schema:
@@ -559,6 +960,35 @@ paths:
             image/png:
               schema:
                 type: string
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
           content:
@@ -588,8 +1018,66 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '422':
           description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
           content:
             application/problem+json:
               schema:
@@ -690,6 +1178,35 @@ paths:
             application/dicom:
               schema:
                 type: string
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
           content:
@@ -719,8 +1236,66 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '422':
           description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
           content:
             application/problem+json:
               schema:
@@ -812,6 +1387,35 @@ paths:
             application/dicom:
               schema:
                 type: string
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
           content:
@@ -841,8 +1445,66 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '422':
           description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
           content:
             application/problem+json:
               schema:
@@ -931,11 +1593,69 @@ paths:
         '200':
           description: Successful Response
           content:
-            x-application/hl7-v2+er7; charset=utf-8:
+            x-application/hl7-v2+er7:
               schema:
                 type: string
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '401':
           description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
           content:
             application/problem+json:
               schema:
@@ -992,8 +1712,2360 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
         '404':
           description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/report.fhir:
+    get:
+      tags:
+      - reports
+      summary: Get Diagnostic Report
+      description: The FHIR R4 DiagnosticReport and its Observations, as the FHIR
+        server receives them.
+      operationId: get_diagnostic_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/fhir+json:
+              schema: {}
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/dicomweb/studies:
+    post:
+      tags:
+      - dicomweb
+      summary: Store Instances
+      description: Each study is screened once it has gone quiet.
+      operationId: store_instances
+      requestBody:
+        content:
+          multipart/related:
+            schema:
+              type: string
+              format: binary
+        required: true
+      responses:
+        '200':
+          description: Every object is stored
+          content:
+            application/dicom+json:
+              schema:
+                type: object
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '202':
+          description: Some are stored
+          content:
+            application/dicom+json:
+              schema:
+                type: object
+        '409':
+          description: None is stored
+          content:
+            application/dicom+json:
+              schema:
+                type: object
+        '415':
+          description: Unsupported Media Type
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '429':
+          description: Too Many Requests
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+      security:
+      - HTTPBearer: []
+  /v1/dicomweb/studies/{study_uid}:
+    post:
+      tags:
+      - dicomweb
+      summary: Store In Study
+      description: An object of another study is refused.
+      operationId: store_in_study
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: study_uid
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Study Uid
+      responses:
+        '200':
+          description: Every object is stored
+          content:
+            application/dicom+json:
+              schema:
+                type: object
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '202':
+          description: Some are stored
+          content:
+            application/dicom+json:
+              schema:
+                type: object
+        '409':
+          description: None is stored
+          content:
+            application/dicom+json:
+              schema:
+                type: object
+        '415':
+          description: Unsupported Media Type
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '429':
+          description: Too Many Requests
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+      requestBody:
+        required: true
+        content:
+          multipart/related:
+            schema:
+              type: string
+              format: binary
+  /v1/screenings/{screening_id}/release:
+    post:
+      tags:
+      - administration
+      summary: Release
+      description: Dismisses the screening's flags. If they held it, it is sent, as
+        a new revision.
+      operationId: release
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Screening'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/withdraw:
+    post:
+      tags:
+      - administration
+      summary: Withdraw
+      description: Sends a retraction wherever a report of it went.
+      operationId: withdraw
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reason'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Screening'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/reassign:
+    post:
+      tags:
+      - administration
+      summary: Reassign
+      description: Withdraws the screening, and gives the right patient's new one.
+      operationId: reassign
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Reassignment'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Screening'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/deliveries:
+    get:
+      tags:
+      - administration
+      summary: List Undelivered
+      operationId: list_undelivered
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: state
+        in: query
+        required: false
+        schema:
+          $ref: '#/components/schemas/State'
+          default: refused
+      - name: destination
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - pacs
+            - emr
+            - fhir
+            type: string
+          - type: 'null'
+          title: Destination
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Delivery'
+                title: Response List Undelivered
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/deliveries/replay:
+    post:
+      tags:
+      - administration
+      summary: Replay Refused
+      description: Sends refused reports again, and gives those that were queued.
+      operationId: replay_refused
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Refusals'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/Delivery'
+                type: array
+                title: Response Replay Refused
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+      security:
+      - HTTPBearer: []
+  /v1/erasures:
+    post:
+      tags:
+      - administration
+      summary: Erase
+      description: Deletes one patient's results and images for good. It tells no
+        destination.
+      operationId: erase
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WhoseData'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erasure'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+      security:
+      - HTTPBearer: []
+  /v1/audit:
+    get:
+      tags:
+      - administration
+      summary: List Audit
+      description: Who read or changed which result, newest first.
+      operationId: list_audit
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Screening Id
+      - name: actor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Actor
+      - name: before
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9007199254740992
+          - type: 'null'
+          description: An entry's `id`
+          title: Before
+        description: An entry's `id`
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Entry'
+                title: Response List Audit
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '403':
+          description: Forbidden
           content:
             application/problem+json:
               schema:
@@ -1073,6 +4145,22 @@ paths:
                 type: string
 components:
   schemas:
+    Action:
+      type: string
+      enum:
+      - submit
+      - screen
+      - read
+      - deliver
+      - replay
+      - release
+      - withdraw
+      - reassign
+      - delete_images
+      - erase
+      - make_key
+      - revoke_key
+      title: Action
     Body_screen:
       properties:
         images:
@@ -1163,6 +4251,12 @@ components:
           - type: 'null'
           title: Detail
           description: Why the last attempt failed.
+        answer:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Answer
+          description: What the destination said of it.
       additionalProperties: false
       type: object
       required:
@@ -1254,6 +4348,69 @@ components:
       - cup_outline
       title: Disc
       description: Areas and outlines are in pixels of the upright, full-size image.
+    Entry:
+      properties:
+        id:
+          type: integer
+          title: Id
+        at:
+          type: string
+          format: date-time
+          title: At
+        actor:
+          type: string
+          title: Actor
+        action:
+          $ref: '#/components/schemas/Action'
+        screening_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Screening Id
+        revision:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Revision
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - at
+      - actor
+      - action
+      - screening_id
+      - revision
+      - detail
+      title: Entry
+    Erasure:
+      properties:
+        erased:
+          items:
+            type: string
+          type: array
+          title: Erased
+          description: The ids of the screenings.
+        other_issuers:
+          items:
+            anyOf:
+            - type: string
+            - type: 'null'
+          type: array
+          title: Other Issuers
+          description: Those under which the same patient id is still stored, since
+            they may be other people.
+      additionalProperties: false
+      type: object
+      required:
+      - erased
+      - other_issuers
+      title: Erasure
     Eye:
       type: string
       enum:
@@ -1534,6 +4691,22 @@ components:
       additionalProperties: false
       type: object
       title: Patient
+    Pending:
+      properties:
+        id:
+          type: string
+          title: Id
+        status:
+          type: string
+          const: pending
+          title: Status
+          default: pending
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      title: Pending
+      description: A request that is stored, and not yet screened.
     Problem:
       type: string
       enum:
@@ -1603,6 +4776,82 @@ components:
       - device
       - models
       title: Readiness
+    Reason:
+      properties:
+        reason:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Reason
+          description: Kept in the audit trail, and sent to no chart.
+      additionalProperties: false
+      type: object
+      required:
+      - reason
+      title: Reason
+    Reassignment:
+      properties:
+        reason:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Reason
+          description: Kept in the audit trail, and sent to no chart.
+        patient:
+          $ref: '#/components/schemas/Patient'
+        accession_number:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Accession Number
+        order_number:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Order Number
+        study_uid:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[0-9]+(\.[0-9]+)+$
+          - type: 'null'
+          title: Study Uid
+          description: The right patient's study in the PACS. Without it the report
+            goes into a new one.
+      additionalProperties: false
+      type: object
+      required:
+      - reason
+      - patient
+      title: Reassignment
+      description: The old order, accession number and study are the wrong patient's,
+        and are not kept.
+    Refusals:
+      properties:
+        screening_id:
+          anyOf:
+          - type: string
+            maxLength: 64
+            minLength: 1
+          - type: 'null'
+          title: Screening Id
+        destination:
+          anyOf:
+          - type: string
+            enum:
+            - pacs
+            - emr
+            - fhir
+          - type: 'null'
+          title: Destination
+      additionalProperties: false
+      type: object
+      title: Refusals
+      description: What is left out does not narrow the choice.
     Review:
       properties:
         reviewer:
@@ -1808,6 +5057,7 @@ components:
       - pending
       - delivered
       - refused
+      - cancelled
       title: State
     Status:
       type: string
@@ -1831,6 +5081,24 @@ components:
       - routine
       - urgent
       title: Urgency
+    WhoseData:
+      properties:
+        patient_id:
+          type: string
+          maxLength: 64
+          minLength: 1
+          title: Patient Id
+        issuer:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Issuer
+      additionalProperties: false
+      type: object
+      required:
+      - patient_id
+      title: WhoseData
     Withdrawal:
       properties:
         by:

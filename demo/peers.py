@@ -1,7 +1,10 @@
-"""A PACS and an EMR that keep what they are sent."""
+"""A PACS, an EMR and a FHIR server that keep what they are sent."""
 
+import json
 import socketserver
+import ssl
 import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
 from pydicom import Dataset, uid
@@ -11,15 +14,19 @@ LOOPBACK = "127.0.0.1"
 
 
 class Pacs:
-    def __init__(self, port: int = 0) -> None:
-        self.received: list[Dataset] = []
+    def __init__(
+        self, port: int = 0, tls: ssl.SSLContext | None = None, received: list | None = None
+    ) -> None:
+        self.received: list[Dataset] = [] if received is None else received
         self.status = 0x0000
         entity = AE("PACS")
         for sop_class in (uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage):
             entity.add_supported_context(sop_class)
         handlers = [(evt.EVT_C_STORE, self._on_store)]
-        self._server = entity.start_server((LOOPBACK, port), block=False, evt_handlers=handlers)
-        self.url = f"dicom://PACS@{LOOPBACK}:{self._server.server_address[1]}"
+        self._server = entity.start_server(
+            (LOOPBACK, port), block=False, ssl_context=tls, evt_handlers=handlers
+        )
+        self.url = f"dicom{'s' * bool(tls)}://PACS@{LOOPBACK}:{self._server.server_address[1]}"
 
     def _on_store(self, event: evt.Event) -> int:
         dataset = event.dataset
@@ -36,18 +43,23 @@ class Pacs:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._server.shutdown()
+        self._server.ae.shutdown()
 
 
 class Emr(socketserver.ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
 
-    def __init__(self, port: int = 0) -> None:
+    def __init__(
+        self, port: int = 0, tls: ssl.SSLContext | None = None, received: list | None = None
+    ) -> None:
         super().__init__((LOOPBACK, port), _Mllp)
-        self.received: list[str] = []
+        self.received: list[str] = [] if received is None else received
         self.answer = "AA|{control_id}"
-        self.unknown_patients: set[str] = set()
-        self.url = f"mllp://{LOOPBACK}:{self.server_address[1]}"
+        self.answers: dict[str, str] = {}
+        """In place of `answer`, by patient id."""
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"mllp{'s' * bool(tls)}://{LOOPBACK}:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def of_patient(self, patient_id: str) -> list[str]:
@@ -72,8 +84,57 @@ class _Mllp(socketserver.BaseRequestHandler):
                 return
             frame += piece
         message = frame[1:-2].decode()
-        is_known = not any(_is_of(message, patient) for patient in self.server.unknown_patients)
-        answer = self.server.answer if is_known else "AR|{control_id}"
-        answer = answer.format(control_id=message.split("|")[9])
+        special = (text for id_, text in self.server.answers.items() if _is_of(message, id_))
+        answer = next(special, self.server.answer).format(control_id=message.split("|")[9])
         self.server.received.append(message)
         self.request.sendall(f"\x0bMSH|^~\\&|EMR||||||ACK|1|P|2.5.1\rMSA|{answer}\r\x1c\r".encode())
+
+
+class Fhir(ThreadingHTTPServer):
+    """Takes transactions, and keeps each resource under the address that it was PUT to."""
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__((LOOPBACK, 0), _Transactions)
+        self.resources: dict[str, dict] = {}
+        self.authorization: str | None = None
+        self.answer: tuple[int, bytes] | None = None
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"http{'s' * bool(tls)}://{LOOPBACK}:{self.server_address[1]}/fhir"
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def reports_of(self, patient_id: str) -> list[dict]:
+        return [
+            resource
+            for resource in list(self.resources.values())
+            if resource["resourceType"] == "DiagnosticReport" and patient_id in str(resource)
+        ]
+
+    def __exit__(self, *exception: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Transactions(BaseHTTPRequestHandler):
+    server: Fhir
+
+    def do_GET(self) -> None:
+        self._answer({"resourceType": "CapabilityStatement", "fhirVersion": "4.0.1"})
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        entries = [] if self.server.answer else json.loads(body)["entry"]
+        self.server.authorization = self.headers["Authorization"]
+        self.server.resources |= {e["request"]["url"]: e["resource"] for e in entries}
+        outcomes = [{"response": {"status": "200 OK"}}] * len(entries)
+        self._answer({"resourceType": "Bundle", "type": "transaction-response", "entry": outcomes})
+
+    def _answer(self, resource: dict) -> None:
+        status, body = self.server.answer or (200, json.dumps(resource).encode())
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass

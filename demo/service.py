@@ -4,13 +4,15 @@ import json
 import os
 import secrets
 import socket
+import ssl
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 from demo.peers import LOOPBACK
 
@@ -20,6 +22,15 @@ Found = TypeVar("Found")
 def free_port() -> int:
     with socket.create_server((LOOPBACK, 0)) as probe:
         return probe.getsockname()[1]
+
+
+@contextmanager
+def closed_port() -> Iterator[int]:
+    """A port that refuses connections until a peer is started on it, and that no one else gets."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((LOOPBACK, 0))
+        yield holder.getsockname()[1]
 
 
 def wait_for(look: Callable[[], Found], seconds: float = 90) -> Found:
@@ -36,7 +47,10 @@ class Service:
 
     def __init__(self, folder: Path, **settings: object) -> None:
         self.key, self.dicom_port, http_port = secrets.token_hex(16), free_port(), free_port()
-        self.url = f"http://{LOOPBACK}:{http_port}"
+        self.url = f"http{'s' * ('tls_cert' in settings)}://{LOOPBACK}:{http_port}"
+        self.trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if "tls_ca" in settings:
+            self.trust.load_verify_locations(str(settings["tls_ca"]))
         self.log = folder / "service.log"
         self.settings = {
             "data_dir": folder / "data",
@@ -46,12 +60,20 @@ class Service:
             **settings,
         }
 
-    def __enter__(self) -> Self:
+    @property
+    def variables(self) -> dict[str, str]:
+        return {f"OCUSCREEN_{name.upper()}": str(value) for name, value in self.settings.items()}
+
+    def start(self) -> None:
+        """Does not wait for it to be ready."""
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OCUSCREEN_")}
-        environment |= {f"OCUSCREEN_{k.upper()}": str(v) for k, v in self.settings.items()}
+        environment |= self.variables
         with self.log.open("ab") as log:
             command = [sys.executable, "-m", "ocuscreen", "serve"]
             self.process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+
+    def __enter__(self) -> Self:
+        self.start()
         try:
             wait_for(self._is_ready)
         except BaseException:
@@ -65,7 +87,8 @@ class Service:
 
     def fetch(self, path: str) -> bytes:
         request = Request(self.url + path, headers={"Authorization": f"Bearer {self.key}"})
-        with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
+        opener = build_opener(ProxyHandler({}), HTTPSHandler(context=self.trust))
+        with opener.open(request, timeout=60) as response:
             return response.read()
 
     def screenings(self, study_uid: str) -> list[dict[str, Any]]:

@@ -1,14 +1,42 @@
 """Calling the real process, and waiting for it."""
 
+import json
+
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from demo.service import wait_for
+from tests.outside import ocuscreen
 
 
-def client_of(service):
-    headers = {"Authorization": f"Bearer {service.key}"}
-    return httpx.Client(base_url=service.url, headers=headers, timeout=90, trust_env=False)
+def client_of(service, key=None):
+    headers = {"Authorization": f"Bearer {key or service.key}"}
+    return httpx.Client(
+        base_url=service.url, headers=headers, timeout=90, trust_env=False, verify=service.trust
+    )
+
+
+def command(service, *arguments):
+    """Runs a command beside the service, with its settings."""
+    return ocuscreen(*arguments, **service.variables)
+
+
+def post(client, files, headers=None, **context):
+    parts = [("images", pair) for pair in files.items()]
+    data = {"context": json.dumps(context)}
+    return client.post("/v1/screen", files=parts, data=data, headers=headers)
+
+
+def assert_problem(answer, status, *words):
+    assert answer.status_code == answer.json()["status"] == status
+    assert answer.headers["content-type"] == "application/problem+json"
+    for word in words:
+        assert word in answer.json()["detail"]
+
+
+def flags_of(screening):
+    """Every test reuses the one photograph, so that flag says nothing."""
+    return [flag["kind"] for flag in screening["flags"] if flag["kind"] != "same_pixels"]
 
 
 def metric(service, name, **labels):
@@ -23,5 +51,5 @@ def metric(service, name, **labels):
 
 def until_idle(service):
     """Waits until nothing is left to screen or to send, so that counts are final."""
-    for queue in ("studies", "pacs", "emr"):
+    for queue in ("studies", "pacs", "emr", "fhir"):
         wait_for(lambda queue=queue: metric(service, "ocuscreen_queue_depth", queue=queue) == 0)

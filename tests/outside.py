@@ -15,17 +15,21 @@ ROOT = Path(__file__).parents[1]
 MANIFEST = Path(os.environ.get("TEST_MANIFEST", ROOT.parent / "shared" / "data" / "images.csv"))
 
 
-def _missing(what):
+def missing(what):
     (pytest.fail if os.environ.get("NO_SKIPS") else pytest.skip)(f"needs {what}")
 
 
-def run(program, *arguments, check=True):
+def program_path(program):
     # pynetdicom installs programs with DCMTK's names into the virtual environment.
     folders = [f for f in os.get_exec_path() if Path(f) != Path(sys.executable).parent]
-    path = shutil.which(program, path=os.pathsep.join(folders))
+    path = shutil.which(program, path=os.pathsep.join([*folders, "/usr/sbin"]))
     if not path:
-        _missing(f"the program {program} (Debian's dcmtk and dicom3tools)")
-    command = [path, *map(str, arguments)]
+        missing(f"the program {program} (.ci/run lists Debian's packages)")
+    return path
+
+
+def run(program, *arguments, check=True):
+    command = [program_path(program), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, errors="replace", check=check)
 
 
@@ -38,7 +42,7 @@ def dicom_errors(path):
 @cache
 def public_rows():
     if not MANIFEST.exists():
-        _missing("the labelled public images; set TEST_MANIFEST")
+        missing("the labelled public images; set TEST_MANIFEST")
     return read_manifest(MANIFEST)
 
 

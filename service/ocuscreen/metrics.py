@@ -42,6 +42,21 @@ class Metrics:
             ["destination", "outcome"],
             registry=registry,
         )
+        self.refused_reports = Gauge(
+            "ocuscreen_refused_reports",
+            "Reports that a destination refused, and that wait for an operator.",
+            ["destination"],
+            registry=registry,
+        )
+        self.flags = Counter(
+            "ocuscreen_flags", "Flags raised on screenings.", ["kind"], registry=registry
+        )
+        self.refusals = Counter(
+            "ocuscreen_refusals",
+            "Requests, associations and objects that were turned away.",
+            ["way", "cause"],
+            registry=registry,
+        )
 
     def timing(self, stage: str) -> AbstractContextManager[object]:
         timer: AbstractContextManager[object] = self.stage_seconds.labels(stage).time()

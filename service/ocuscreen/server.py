@@ -1,17 +1,22 @@
 """Wires the service together: REST, the DICOM node and the workers, in one process."""
 
+import gc
 import os
+import shutil
 import signal
 import socket
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import structlog
 import uvicorn
+from fastapi import FastAPI
 from filelock import FileLock, Timeout
-from sqlalchemy.exc import SQLAlchemyError
 
-from ocuscreen.access.keys import load_keys
+from ocuscreen.access import tls
+from ocuscreen.access.keys import Keys
 from ocuscreen.api.app import create_app
 from ocuscreen.api.operations import Readiness
 from ocuscreen.dicom.node import Node
@@ -20,72 +25,94 @@ from ocuscreen.metrics import Metrics
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
-from ocuscreen.store.database import open_database
-from ocuscreen.store.folder import Folder
+from ocuscreen.store import studies
+from ocuscreen.store.database import OUTAGES
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.durable import Jobs
-from ocuscreen.workflows.intake import Intake
+from ocuscreen.workflows.erasure import remove_abandoned
+from ocuscreen.workflows.service import Service
 
+DRAIN_SECONDS = 15
 log = structlog.get_logger()
 
 
 def serve(settings: Settings) -> None:
     """Runs until SIGTERM or SIGINT, then lets the work in hand finish."""
     os.umask(0o077)
+    settings.check_callers()
+    tls.listening(settings)  # so that a bad certificate is named before anything starts
     metrics = Metrics()
     with ExitStack() as running:
         with _blaming("DATA_DIR"):
-            settings.data_dir.mkdir(parents=True, exist_ok=True)
-            # A second process would resume the first one's live deliveries, and so repeat them.
-            try:
-                running.enter_context(FileLock(settings.data_dir / "serve.lock", 0, mode=0o600))
-            except Timeout as error:
-                raise OSError(f"{settings.data_dir} is in use by another process") from error
-            archive = Archive(open_database(settings.database), Folder(settings.images_dir))
+            archive = running.enter_context(_own_data(settings))
         with _blaming("HTTP_PORT"):
             family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
             address = settings.host, settings.http_port
             listener = running.enter_context(socket.create_server(address, family=family))
         models = read_models(settings.models_dir)
         screener = running.enter_context(Screener(models, settings.device, metrics))
-        jobs = Jobs(archive.engine)
-        intake = Intake(settings, screener, archive, jobs, metrics)
-        jobs.start()
-        running.callback(jobs.stop)
+        service = Service(settings, screener, archive, metrics)
+        service.jobs.start()
+        running.callback(service.jobs.stop)
         with _blaming("DICOM_PORT"):
-            node = Node(settings.ae_title, settings.host, settings.dicom_port, intake.accept)
+            node = Node(settings, service.intake.accept, metrics)
         running.callback(node.stop)
 
-        configured = settings.api_key.get_secret_value() if settings.api_key else None
-        keys, made = load_keys(archive.engine, configured)
-        if made:
+        keys = Keys(archive.engine, settings.api_key and settings.api_key.get_secret_value())
+        if made := keys.make_first():
             print(f"Your API key, which is shown only this once: {made}", flush=True)
-
-        def readiness() -> Readiness:
-            checks = {"database": _answers(archive), "dicom": node.takes_work}
-            return Readiness(
-                ready=all(checks.values()),
-                checks=checks,
-                device=screener.device,
-                models=screener.models,
-            )
-
-        app = create_app(intake, archive, keys, metrics, readiness)
+        if not (settings.is_local or settings.tls_cert):
+            log.warning("keys and images cross the network in clear; set OCUSCREEN_TLS_CERT")
+        app = create_app(service, keys, partial(_readiness, service, node))
         log.info(
             "ready",
             device=screener.device,
-            model=models.fundus.label,
+            models=" ".join(screener.models.values()),
             http=f"{settings.host}:{settings.http_port}",
             dicom=f"{settings.ae_title}@{settings.host}:{settings.dicom_port}",
             release=settings.release.value,
         )
-        # No access log: its query strings hold patient ids.
-        config = uvicorn.Config(app, access_log=False, log_level="warning", lifespan="off")
-        # uvicorn raises the signal again when it has stopped, which would skip the draining.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: None)
-        uvicorn.Server(config).run([listener])
+        gc.freeze()  # pynetdicom collects every 60 connections, and would walk all of the libraries
+        _run(app, settings, listener)
     log.info("stopped")
+
+
+@contextmanager
+def _own_data(settings: Settings) -> Iterator[Archive]:
+    """Locks the data folder, and clears away what a crash left half stored."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A second process would resume the first one's live deliveries, and so repeat them.
+    try:
+        lock = FileLock(settings.data_dir / "serve.lock", mode=0o600).acquire(0)
+    except Timeout as error:
+        raise OSError(f"{settings.data_dir} is in use by another process") from error
+    with lock:
+        # The system's own temporary folder is shared, and may be in memory.
+        spool = settings.data_dir / "spool"
+        spool.mkdir(exist_ok=True)
+        for leftover in spool.glob("tmp*/"):
+            shutil.rmtree(leftover)
+        tempfile.tempdir = str(spool)
+        archive = Archive.open(settings)
+        remove_abandoned(archive, after_seconds=0)
+        yield archive
+
+
+def _run(app: FastAPI, settings: Settings, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        app,
+        access_log=False,  # its query strings hold patient ids; the guard writes one without
+        log_config=None,
+        log_level="warning",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    config.load()
+    config.ssl = tls.listening(settings)
+    # uvicorn raises the signal again when it has stopped, which would skip the draining.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    uvicorn.Server(config).run([listener])
 
 
 @contextmanager
@@ -96,10 +123,23 @@ def _blaming(setting: str) -> Iterator[None]:
         raise InvalidSettings(f"OCUSCREEN_{setting}: {error}") from error
 
 
-def _answers(archive: Archive) -> bool:
+def _readiness(service: Service, node: Node) -> Readiness:
+    def query() -> None:
+        with service.archive.engine.connect() as connection:
+            studies.find(connection, "")
+
+    checks = {
+        "database": _works(query),
+        "storage": _works(service.archive.folder.check_room),
+        "dicom": node.takes_work,
+    }
+    device, models = service.screener.device, service.screener.models
+    return Readiness(ready=all(checks.values()), checks=checks, device=device, models=models)
+
+
+def _works(trial: Callable[[], None]) -> bool:
     try:
-        with archive.engine.connect() as connection:
-            connection.exec_driver_sql("SELECT 1 FROM screenings LIMIT 1")
-    except SQLAlchemyError:
+        trial()
+    except OUTAGES:
         return False
     return True

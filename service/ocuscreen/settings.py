@@ -1,12 +1,14 @@
 """The service's settings, from OCUSCREEN_* environment variables."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, FilePath, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ocuscreen.domain.errors import InvalidSettings
@@ -14,6 +16,9 @@ from ocuscreen.domain.vocabulary import Release
 
 PREFIX = "OCUSCREEN_"
 MAX_AE_TITLE = 16  # PS3.5 table 6.2-1
+AE_TITLE = r"^[!-\[\]-~][ -\[\]-~]*$"
+WEB_PORTS = {"http": 80, "https": 443}
+ORDER_FIELDS = ("PV1-19", "ORC-2", "ORC-3", "ORC-4", *(f"OBR-{n}" for n in (2, 3, 18, 19, 20, 21)))
 
 
 @dataclass(frozen=True)
@@ -21,20 +26,58 @@ class Peer:
     host: str
     port: int
     ae_title: str = ""
+    tls: bool = False
+    url: str | None = field(default=None, repr=False)
+    """Set for a web service, and may hold a password."""
 
 
-def _peer(form: str) -> BeforeValidator:
+@dataclass(frozen=True)
+class DicomCaller:
+    ae_title: str
+    """Or *, for any."""
+    network: IPv4Network | IPv6Network
+
+
+def _peer(*forms: str) -> BeforeValidator:
+    """Each form's scheme may also end in s, for TLS."""
+
     def parse(url: Any) -> Peer:
         parts = urlsplit(url)
-        title = unquote(parts.username or "")
-        has_title = 0 < len(title) <= MAX_AE_TITLE
-        if parts.scheme != urlsplit(form).scheme or has_title != ("@" in form):
-            raise ValueError(f"write it as {form}")
-        if not (parts.hostname and parts.port):
-            raise ValueError(f"write it as {form}")
-        return Peer(parts.hostname, parts.port, title)
+        scheme, title = parts.scheme.removesuffix("s"), unquote(parts.username or "")
+        form = next((form for form in forms if form.startswith(f"{scheme}://")), "")
+        has_tls = scheme != parts.scheme
+        if form and parts.hostname and scheme == "http" and not (parts.query or parts.fragment):
+            port = parts.port or WEB_PORTS[parts.scheme]
+            return Peer(parts.hostname, port, tls=has_tls, url=url.rstrip("/"))
+        has_title = bool(re.match(AE_TITLE, title)) and len(title) <= MAX_AE_TITLE
+        if form.endswith(":port") and parts.hostname and parts.port and has_title == ("@" in form):
+            return Peer(parts.hostname, parts.port, title, has_tls)
+        raise ValueError(f"write it as {' or '.join(forms)}, with an s after the scheme for TLS")
 
-    return BeforeValidator(lambda url: url and parse(url))
+    return BeforeValidator(lambda url: url and parse(url.strip()))
+
+
+def _entries(listed: Any) -> list[str]:
+    return [entry.strip() for entry in listed.split(",") if entry.strip()]
+
+
+def _callers(listed: Any) -> list[DicomCaller]:
+    callers = []
+    for title, _, network in (entry.rpartition("@") for entry in _entries(listed)):
+        try:
+            callers.append(DicomCaller(title, ip_network(network, strict=False)))
+        except ValueError:
+            title = ""
+        if not 0 < len(title) <= MAX_AE_TITLE:
+            raise ValueError("write each as AE@address or AE@network, such as PACS@10.0.0.0/24")
+    return callers
+
+
+def _order_fields(listed: Any) -> list[str]:
+    names = [entry.upper().replace(".", "-") for entry in _entries(listed)]
+    if not set(names) <= set(ORDER_FIELDS):
+        raise ValueError(f"choose among {', '.join(ORDER_FIELDS)}, with commas between")
+    return names
 
 
 def _folder(url: Any) -> Any:
@@ -44,11 +87,29 @@ def _folder(url: Any) -> Any:
 
 
 Port = Annotated[int, Field(ge=1, le=65535)]
+Days = Annotated[float, Field(ge=0, le=36500)]
+OrderFields = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_order_fields)]
+
+
+@dataclass(frozen=True)
+class Hl7Profile:
+    """What differs from one EMR to the next."""
+
+    order_fields: tuple[str, ...] = ("ORC-2", "OBR-2")
+    accession_fields: tuple[str, ...] = ("OBR-18",)
+    encoding: str = "utf-8"
+    sending_facility: str = ""
+    receiving_application: str = ""
+    receiving_facility: str = ""
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+        env_prefix=PREFIX,
+        env_ignore_empty=True,
+        frozen=True,
+        hide_input_in_errors=True,
+        validate_default=False,
     )
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("ocuscreen"))
@@ -57,17 +118,52 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     http_port: Port = 8000
     dicom_port: Port = 11112
-    ae_title: str = Field(
-        default="OCUSCREEN", pattern=r"^[!-\[\]-~][ -\[\]-~]*$", max_length=MAX_AE_TITLE
-    )
-    api_key: SecretStr | None = None
+    ae_title: str = Field(default="OCUSCREEN", pattern=AE_TITLE, max_length=MAX_AE_TITLE)
+    models_dir: Path | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
     study_quiet_seconds: float = Field(default=10, ge=0)
     study_incomplete_seconds: float = Field(default=300, ge=0)
     release: Release = Release.REVIEW
-    models_dir: Path | None = None
-    pacs_url: Annotated[Peer | None, NoDecode, _peer("dicom://AE@host:port")] = None
+    hold_after_days: Days = 30
+    keep_images_days: Days = 0
+    max_uploads: int = Field(default=128, ge=1)
+    max_backlog: int = Field(default=10_000, ge=1)
+
+    api_key: SecretStr | None = None
+    dicom_callers: Annotated[tuple[DicomCaller, ...], NoDecode, BeforeValidator(_callers)] = ()
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    tls_ca: FilePath | None = None
+    tls_client_ca: FilePath | None = None
+    dicom_tls: bool = True
+
+    pacs_url: Annotated[
+        Peer | None, NoDecode, _peer("dicom://AE@host:port", "http://host/dicom-web")
+    ] = None
+    pacs_token: SecretStr | None = None
     emr_url: Annotated[Peer | None, NoDecode, _peer("mllp://host:port")] = None
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    fhir_url: Annotated[Peer | None, NoDecode, _peer("http://host/fhir")] = None
+    fhir_token: SecretStr | None = None
+    hl7_order_fields: OrderFields = Hl7Profile.order_fields
+    hl7_accession_fields: OrderFields = Hl7Profile.accession_fields
+    hl7_encoding: Literal["utf-8", "iso-8859-1", "ascii"] = "utf-8"
+    hl7_sending_facility: str = ""
+    hl7_receiving_application: str = ""
+    hl7_receiving_facility: str = ""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if (self.tls_key or self.tls_client_ca) and not self.tls_cert:
+            raise InvalidSettings(f"{PREFIX}TLS_CERT: the other TLS settings need it")
+        if self.tls_client_ca and not self.dicom_tls:
+            raise InvalidSettings(f"{PREFIX}DICOM_TLS: {PREFIX}TLS_CLIENT_CA needs it to be on")
+        if shared := set(self.hl7_order_fields) & set(self.hl7_accession_fields):
+            raise InvalidSettings(
+                f"{PREFIX}HL7_ACCESSION_FIELDS: {min(shared)} holds the order number; "
+                f"take it out of {PREFIX}HL7_ORDER_FIELDS"
+            )
+        return self
 
     @property
     def database(self) -> str:
@@ -76,6 +172,25 @@ class Settings(BaseSettings):
     @property
     def images_dir(self) -> Path:
         return self.storage_url or self.data_dir / "images"
+
+    @property
+    def hl7(self) -> Hl7Profile:
+        return Hl7Profile(**{name[4:]: value for name, value in self if name.startswith("hl7_")})
+
+    @property
+    def is_local(self) -> bool:
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    def check_callers(self) -> None:
+        """DICOM has no key, so anyone who could reach the node could write to any chart."""
+        if not (self.is_local or self.dicom_callers):
+            raise InvalidSettings(
+                f"{PREFIX}DICOM_CALLERS: {PREFIX}HOST is beyond loopback, so list who may send, "
+                "such as PACS@10.0.0.5,CAMERA@10.1.0.0/24"
+            )
 
 
 def read_settings(models_dir: Path | None = None) -> Settings:

@@ -6,7 +6,7 @@ import pytest
 from pydicom import uid
 
 from demo.camera import photograph
-from demo.peers import Emr, Pacs
+from demo.peers import Emr, Fhir, Pacs
 from demo.service import Service
 from tests.calling import client_of
 from tests.pictures import right_eye_jpeg
@@ -25,13 +25,20 @@ def emr():
 
 
 @pytest.fixture(scope="package")
-def service(tmp_path_factory, pacs, emr):
+def fhir():
+    with Fhir() as fhir:
+        yield fhir
+
+
+@pytest.fixture(scope="package")
+def service(tmp_path_factory, pacs, emr, fhir):
     with Service(
         tmp_path_factory.mktemp("service"),
         pacs_url=pacs.url,
         emr_url=emr.url,
+        fhir_url=fhir.url,
         study_quiet_seconds=1,
-        study_incomplete_seconds=8,
+        study_incomplete_seconds=5,
     ) as service:
         yield service
 

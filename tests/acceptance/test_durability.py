@@ -1,15 +1,22 @@
 """Each of these starts its own service, to stop, break or set up differently."""
 
+import io
 import json
 import re
-import shutil
+import socket
 import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
+from pynetdicom import AE
+
+from benchmarks import kills
 from demo.camera import push
 from demo.peers import LOOPBACK, Emr, Pacs
-from demo.service import Service, free_port, wait_for
-from ocuscreen.workflows.delivery import CONNECTIONS_PER_DESTINATION
-from tests.calling import client_of, metric, until_idle
+from demo.service import Service, closed_port, free_port, wait_for
+from ocuscreen.store.folder import Folder
+from tests.calling import client_of, until_idle
 from tests.outside import ocuscreen
 
 
@@ -19,15 +26,18 @@ def deliveries(service, study):
     return {delivery["destination"]: delivery for delivery in found}
 
 
-def test_an_acknowledged_study_outlives_kills_and_outages(tmp_path, pair, patient_id):
-    study, emr_port = pair[0].StudyInstanceUID, free_port()
-    with Pacs() as pacs:
+def test_an_acknowledged_study_outlives_kills_and_outages(tmp_path, pair):
+    study = pair[0].StudyInstanceUID
+    with Pacs() as pacs, closed_port() as emr_port:
         emr_url = f"mllp://{LOOPBACK}:{emr_port}"
         service = Service(tmp_path, pacs_url=pacs.url, emr_url=emr_url, study_quiet_seconds=2)
         with service:
             assert push(service.dicom_port, *pair) == [0, 0]
             service.process.kill()
+        folder = Folder(tmp_path / "data/images")
+        half_stored = folder.path(folder.put(io.BytesIO(b"a file that never got its row")))
         with service:
+            assert not half_stored.exists()
             wait_for(lambda: service.screenings(study))
             wait_for(lambda: deliveries(service, study)["pacs"]["state"] == "delivered")
             wait_for(lambda: deliveries(service, study)["emr"]["attempts"] > 0)
@@ -47,33 +57,6 @@ def test_an_acknowledged_study_outlives_kills_and_outages(tmp_path, pair, patien
         assert len(pacs.of_study(study, "SR")) == 1
 
 
-def test_a_refused_report_is_recorded_and_not_repeated(tmp_path, pair):
-    with Emr() as emr, Service(tmp_path, emr_url=emr.url, study_quiet_seconds=0.5) as service:
-        emr.answer = "AE|{control_id}"
-        push(service.dicom_port, *pair)
-        until_idle(service)
-        refused = deliveries(service, pair[0].StudyInstanceUID)["emr"]
-        assert (refused["state"], refused["attempts"], len(emr.received)) == ("refused", 1, 1)
-        assert metric(service, "ocuscreen_deliveries_total", outcome="refused") == 1
-
-
-def test_declined_reports_hold_back_no_other_patients(tmp_path, retina):
-    def post(patient_id):
-        context = json.dumps({"patient": {"id": patient_id}})
-        client.post("/v1/screen", files={"images": retina}, data={"context": context})
-
-    with Emr() as emr, Service(tmp_path, emr_url=emr.url) as service, client_of(service) as client:
-        emr.unknown_patients = {"unknown"}
-        for _ in range(2 * CONNECTIONS_PER_DESTINATION):
-            post("unknown")
-        post("known")
-        wait_for(lambda: emr.of_patient("known"))
-        assert metric(service, "ocuscreen_queue_depth", queue="emr") >= 8
-        emr.unknown_patients = set()
-        until_idle(service)
-        assert metric(service, "ocuscreen_deliveries_total", outcome="delivered") == 9
-
-
 def test_shadow_stores_and_sends_nothing(tmp_path, pacs, emr, pair):
     peers = {"pacs_url": pacs.url, "emr_url": emr.url}
     with Service(tmp_path, release="shadow", study_quiet_seconds=0.5, **peers) as service:
@@ -82,13 +65,40 @@ def test_shadow_stores_and_sends_nothing(tmp_path, pacs, emr, pair):
         assert deliveries(service, pair[0].StudyInstanceUID) == {}
 
 
-def test_a_broken_image_folder_is_never_a_success(tmp_path, pair, retina):
-    with Service(tmp_path) as service, client_of(service) as client:
-        shutil.rmtree(tmp_path / "data/images")
-        assert push(service.dicom_port, pair[0]) == [0xA700]
-        answer = client.post("/v1/screen", files={"images": retina})
-        assert (answer.status_code, answer.headers["Retry-After"]) == (503, "10")
-        assert json.loads(service.fetch("/v1/screenings"))["items"] == []
+def test_sigterm_finishes_the_request_and_the_association_in_hand(tmp_path, pair, retina):
+    request = httpx.Request("POST", "/", files={"images": retina})
+    body, halfway, stopping = request.read(), threading.Event(), threading.Event()
+
+    def slowly():
+        yield body[:1000]
+        halfway.set()
+        stopping.wait(60)
+        yield body[1000:]
+
+    def refuses_connections():
+        with socket.socket() as probe:
+            return probe.connect_ex((LOOPBACK, service.settings["http_port"]))
+
+    camera = AE("CAMERA")
+    camera.add_requested_context(pair[0].SOPClassUID, pair[0].file_meta.TransferSyntaxUID)
+    with Service(tmp_path) as service, client_of(service) as client, ThreadPoolExecutor() as pool:
+        answer = pool.submit(client.post, "/v1/screen", content=slowly(), headers=request.headers)
+        halfway.wait(60)
+        association = camera.associate(LOOPBACK, service.dicom_port)
+        assert association.send_c_store(pair[0]).Status == 0
+        service.process.terminate()
+        wait_for(refuses_connections)
+        stopping.set()
+        assert answer.result().status_code == 200
+        assert association.send_c_store(pair[1]).Status == 0
+        association.release()
+        assert service.process.wait(60) == 0
+
+
+def test_a_short_run_of_random_kills_loses_nothing_and_sends_nothing_twice(tmp_path):
+    outcome = kills.run(tmp_path, studies=24, kills=3, seed=7)
+    assert outcome.faults == []
+    assert outcome.acknowledged == 24
 
 
 def test_the_first_start_shows_a_key_once_and_keeps_its_data_private(tmp_path):

@@ -1,26 +1,15 @@
 import http.client
 import io
-import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
 from pydicom import dcmread
 
-from tests.calling import metric, until_idle
+from demo.service import wait_for
+from tests.calling import assert_problem, flags_of, metric, post, until_idle
 from tests.pictures import file_of, retina_image, right_eye_jpeg, saved
-
-
-def post(client, files, **context):
-    parts = [("images", pair) for pair in files.items()]
-    return client.post("/v1/screen", files=parts, data={"context": json.dumps(context)})
-
-
-def assert_problem(answer, status, *words):
-    assert answer.status_code == answer.json()["status"] == status
-    assert answer.headers["content-type"] == "application/problem+json"
-    for word in words:
-        assert word in answer.json()["detail"]
 
 
 def test_a_posted_pair_is_screened_stored_and_sent_to_the_emr(
@@ -132,6 +121,9 @@ def test_other_faults_are_problem_documents_too(client, retina):
         client.post("/v1/screen", files={"images": retina}, data={"context": "{"}), 422, "JSON"
     )
     assert_problem(post(client, {str(n): b"x" for n in range(65)}), 413, "64")
+    assert_problem(post(client, {str(n): b"x" for n in range(1001)}), 413, "64")
+    assert_problem(client.post("/v1/screen", files={"images": b"x", "context": bytes(2**21)}), 413)
+    assert_problem(client.post("/v1/erasures", json={"patient_id": "x" * 2**21}), 413, "1 MiB")
     assert_problem(client.get("/v1/screenings/nothing"), 404)
     assert_problem(client.get("/v1/screenings?triage=blue"), 422, "blue")
     assert_problem(client.get("/v1/nothing"), 404)
@@ -140,6 +132,7 @@ def test_other_faults_are_problem_documents_too(client, retina):
 def test_a_huge_request_is_refused_before_it_is_sent(service):
     connection = http.client.HTTPConnection(service.url.removeprefix("http://"), timeout=30)
     headers = {"Authorization": f"Bearer {service.key}", "Content-Length": str(2**30)}
+    headers["Content-Type"] = "multipart/form-data; boundary=x"
     connection.request("POST", "/v1/screen", headers=headers)
     assert connection.getresponse().status == 413
     connection.close()
@@ -147,5 +140,54 @@ def test_a_huge_request_is_refused_before_it_is_sent(service):
 
 def test_readiness_and_the_log_say_which_device_is_used(client, service):
     ready = client.get("/readyz").json()
-    assert ready["checks"] == {"database": True, "dicom": True}
+    assert ready["checks"] == {"database": True, "storage": True, "dicom": True}
     assert f"device={ready['device']}" in service.log.read_text()
+
+
+def test_a_repeated_idempotency_key_gives_the_first_screening(
+    client, service, emr, retina, patient_id
+):
+    key, patient = {"Idempotency-Key": patient_id}, {"id": patient_id}
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda n: post(client, {n: retina}, key, patient=patient), "abcd"))
+    first = answers[0].json()
+    assert [answer.json() for answer in answers] == [first] * 4
+    assert_problem(post(client, {"a": right_eye_jpeg()}, key, patient=patient), 409, first["id"])
+    assert_problem(post(client, {"a": retina}, key, patient={"id": "another"}), 409)
+    until_idle(service)
+    (kept,) = client.get(f"/v1/screenings?patient_id={patient_id}").json()["items"]
+    assert (kept["images"], flags_of(kept)) == (first["images"], ["changed_resend"])
+    assert len(emr.of_patient(patient_id)) == 1
+
+
+def polled(client, accepted):
+    assert (accepted.status_code, accepted.headers["Preference-Applied"]) == (202, "respond-async")
+    wait_for(lambda: client.get(accepted.headers["Location"]).status_code != 202)
+    return client.get(accepted.headers["Location"])
+
+
+def test_a_queued_request_gives_what_a_waiting_one_does(client, service, emr, retina, patient_id):
+    context = {"patient": {"id": patient_id}, "eyes": {"x": "left"}, "absent_eye": "right"}
+    context |= {"order_number": "O-1", "clinical": {"left": {"iop_mmhg": 33}}}
+    queued = {"Prefer": "wait=1, Respond-Async", "Idempotency-Key": patient_id}
+    later = polled(client, post(client, {"x": retina}, queued, **context)).json()
+    assert post(client, {"x": retina}, queued, **context).json() == later
+    until_idle(service)
+    assert len(emr.of_patient(patient_id)) == 1
+    at_once = post(client, {"x": retina}, **context).json()
+    for field in ("patient", "order_number", "decision", "urgency", "eyes", "clinical"):
+        assert later[field] == at_once[field]
+    assert later["images"][0]["findings"] == at_once["images"][0]["findings"]
+    bad = polled(client, post(client, {"bad.jpg": retina[:90_000]}, {"Prefer": "respond-async"}))
+    assert_problem(bad, 422, "bad.jpg", "truncated")
+
+
+def test_the_fhir_server_gets_the_report_that_can_be_downloaded(
+    client, service, fhir, retina, patient_id
+):
+    screening = post(client, {"x": retina}, patient={"id": patient_id}).json()
+    until_idle(service)
+    download = client.get(f"/v1/screenings/{screening['id']}/report.fhir")
+    assert download.headers["content-type"] == "application/fhir+json"
+    (report,) = fhir.reports_of(patient_id)
+    assert report in [entry["resource"] for entry in download.json()["entry"]]

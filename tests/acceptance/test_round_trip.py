@@ -1,5 +1,6 @@
 """From DCMTK's storescu to the PACS and the EMR."""
 
+import io
 from itertools import pairwise
 
 import hl7
@@ -9,7 +10,7 @@ from pydicom import dcmread, uid
 
 from demo.camera import photograph, push
 from demo.service import wait_for
-from tests.calling import metric, until_idle
+from tests.calling import flags_of, metric, until_idle
 from tests.outside import dicom_errors, public_rows, run
 from tests.pictures import file_of, retina_image, saved
 
@@ -85,11 +86,35 @@ def test_other_pixels_or_another_eye_under_a_stored_uid_are_refused(service, pai
     assert push(service.dicom_port, *pair) == [0, 0]
     pair[0][changed] = pair[1][changed]
     assert push(service.dicom_port, pair[0]) == [0x0111]
+    until_idle(service)
+    (screening,) = service.screenings(pair[0].StudyInstanceUID)
+    assert flags_of(screening) == ["changed_resend"]
+    kept = [(image["eye"], image["eye_in_picture"]) for image in screening["images"]]
+    assert kept == [("right", "right"), ("left", "left")]
+
+
+def test_a_resend_that_the_pacs_has_decompressed_is_still_a_resend(service, pair):
+    assert push(service.dicom_port, *pair) == [0, 0]
+    right, left = (dcmread(io.BytesIO(file_of(image))) for image in pair)
+    for image in (right, left):
+        image.decompress(generate_instance_uid=False)
+    assert push(service.dicom_port, right) == [0]
+    left.PixelData = right.PixelData
+    assert push(service.dicom_port, left) == [0x0111]
+
+
+def test_a_study_with_one_eye_is_screened_once(service, pair):
+    until_idle(service)
+    before = metric(service, "ocuscreen_stage_seconds_count", stage="decode")
+    push(service.dicom_port, pair[0])
+    until_idle(service)
+    assert len(service.screenings(pair[0].StudyInstanceUID)) == 1
+    assert metric(service, "ocuscreen_stage_seconds_count", stage="decode") == before + 1
 
 
 def test_the_node_waits_while_the_operator_changes_eyes(service, emr, pair, patient_id):
     def stage_count():
-        return metric(service, "ocuscreen_stage_seconds_count", stage="classify")
+        return metric(service, "ocuscreen_stage_seconds_count", stage="decode")
 
     until_idle(service)
     before = stage_count()
@@ -102,7 +127,7 @@ def test_the_node_waits_while_the_operator_changes_eyes(service, emr, pair, pati
     assert len(emr.of_patient(patient_id)) == 1
 
 
-def test_an_image_after_the_report_adds_a_revision(service, pacs, emr, pair, patient_id, client):
+def test_an_image_after_the_report_corrects_it(service, pacs, emr, pair, patient_id, client):
     study = pair[0].StudyInstanceUID
     for image in pair:
         push(service.dicom_port, image)
@@ -116,13 +141,14 @@ def test_an_image_after_the_report_adds_a_revision(service, pacs, emr, pair, pat
         later.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence
     )
     assert replaced.ReferencedSOPInstanceUID == earlier.SOPInstanceUID
-    assert ["replaces the earlier report" in text for text in emr.of_patient(patient_id)] == [
-        False,
-        True,
-    ]
+    assert (latest["status"], later.CompletionFlagDescription) == ("corrected", "CORRECTED")
+    messages = [hl7.parse(text) for text in emr.of_patient(patient_id)]
+    assert [message["OBR.25"] for message in messages] == ["P", "C"]
+    assert messages[0]["OBR.3"] == messages[1]["OBR.3"]
+    assert (later.PreliminaryFlag, messages[1]["OBX.11"]) == ("PRELIMINARY", "P"), "still unsigned"
 
 
-def test_patients_under_one_study_uid_are_kept_apart(service, pair, retina, patient_id):
+def test_patients_under_one_study_uid_are_kept_apart_and_flagged(service, pair, retina, patient_id):
     study = pair[0].StudyInstanceUID
     pair[1].IssuerOfPatientID = "only on one image"
     others = [
@@ -140,6 +166,9 @@ def test_patients_under_one_study_uid_are_kept_apart(service, pair, retina, pati
         ("another id", "Doe^Jo"): 1,
         (patient_id, "Roe^Al"): 1,
     }
+    for screening in service.screenings(study):
+        assert "mixed_study" in flags_of(screening)
+        assert screening["triage"] != "green"
 
 
 def test_companions_are_listed_and_a_broken_image_does_not_stop_the_rest(

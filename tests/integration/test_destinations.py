@@ -1,18 +1,35 @@
+import json
 import socket
+import ssl
 import threading
 
 import pytest
 
 from demo.camera import photograph
-from demo.peers import LOOPBACK, Emr, Pacs
-from demo.service import free_port
-from ocuscreen.destinations import emr, pacs
+from demo.peers import LOOPBACK, Emr, Fhir, Pacs
+from demo.service import closed_port
+from ocuscreen.destinations import dicomweb, emr, fhir, pacs
+from ocuscreen.destinations.web import Web
 from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.settings import Peer
 from tests.results import image, screening
 
 MESSAGE = b"MSH|^~\\&|||||||ORU^R01|42|P|2.5.1\r"
+
+
+@pytest.fixture
+def port():
+    with closed_port() as port:
+        yield port
+
+
+def link(port):
+    return pacs.Link(Peer(LOOPBACK, port, "PACS"), "US")
+
+
+def web_of(server):
+    return Web("it", server.url, None, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
 
 
 def outcome(send):
@@ -30,19 +47,26 @@ def outcome(send):
         ("AA|421", DeliveryDeclined),
         ("AR|42", DeliveryDeclined),
         ("AE|42", DeliveryRefused),
+        ("CE|42", DeliveryRefused),
+        ("CR|42", DeliveryDeclined),
+        ("AE|41\r\x1c\r\x0bMSH|^~\\&\rMSA|AA|42", None),
+        ("AA|41\r\x1c\r\x0bMSH|^~\\&\rMSA|AE|42", DeliveryRefused),
         ("", DeliveryDeclined),
     ],
 )
 def test_only_an_acceptance_of_this_message_counts(answer, expected):
     with Emr() as server:
         server.answer = answer
-        assert outcome(lambda: emr.send(Peer(*server.server_address), MESSAGE, "42")) is expected
+        assert (
+            outcome(lambda: emr.send(emr.Link(Peer(*server.server_address)), MESSAGE, "42"))
+            is expected
+        )
 
 
-def test_a_pacs_that_takes_no_overlays_gets_the_report_once(retina):
-    report, port = structured_report(screening(image("left")), None), free_port()
+def test_a_pacs_that_takes_no_overlays_gets_the_report_once(retina, port):
+    report = structured_report(screening(image("left")), None)
     with Pacs(port) as server, pytest.raises(DeliveryRefused, match="took the report"):
-        pacs.store(Peer(LOOPBACK, port, "PACS"), "US", [report, photograph(retina)])
+        pacs.store(link(port), [report, photograph(retina)])
     assert [dataset.Modality for dataset in server.received] == ["SR"]
 
 
@@ -57,7 +81,9 @@ def test_an_acknowledgement_may_arrive_in_pieces():
 
     with socket.create_server((LOOPBACK, 0)) as server:
         threading.Thread(target=answer, args=[server]).start()
-        assert outcome(lambda: emr.send(Peer(*server.getsockname()), MESSAGE, "42")) is None
+        assert (
+            outcome(lambda: emr.send(emr.Link(Peer(*server.getsockname())), MESSAGE, "42")) is None
+        )
 
 
 @pytest.mark.parametrize(
@@ -70,11 +96,47 @@ def test_an_acknowledgement_may_arrive_in_pieces():
         (0xC001, DeliveryRefused),
     ],
 )
-def test_a_busy_pacs_is_tried_again_and_one_that_rejects_the_content_is_not(status, expected):
-    report, port = structured_report(screening(image("left")), None), free_port()
+def test_a_busy_pacs_is_tried_again_and_one_that_rejects_the_content_is_not(status, expected, port):
+    report = structured_report(screening(image("left")), None)
     with Pacs(port) as server:
         server.status = status
-        assert outcome(lambda: pacs.store(Peer(LOOPBACK, port, "PACS"), "US", [report])) is expected
-    assert (
-        outcome(lambda: pacs.store(Peer(LOOPBACK, port, "PACS"), "US", [report])) is DeliveryFailed
-    )
+        assert outcome(lambda: pacs.store(link(port), [report])) is expected
+    assert outcome(lambda: pacs.store(link(port), [report])) is DeliveryFailed
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (None, None),
+        ((200, b"<html>Sign in</html>"), DeliveryFailed),
+        ((201, b'{"resourceType": "Bundle", "type": "transaction"}'), DeliveryFailed),
+        ((302, b""), DeliveryFailed),
+        ((401, b""), DeliveryFailed),
+        ((503, b""), DeliveryFailed),
+        ((500, b""), DeliveryDeclined),
+        ((422, b"{}"), DeliveryRefused),
+    ],
+)
+def test_only_a_transaction_response_counts_as_delivered(answer, expected):
+    with Fhir() as server:
+        server.answer = answer
+        assert outcome(lambda: fhir.send(web_of(server), {"entry": []})) is expected
+
+
+@pytest.mark.parametrize(
+    ("status", "sequence", "reason", "expected"),
+    [
+        (200, "00081199", None, None),
+        (409, "00081198", 0x0111, None),
+        (409, "00081198", 0xA700, DeliveryDeclined),
+        (202, "00081198", 0xC000, DeliveryRefused),
+        (200, "0008119A", None, DeliveryDeclined),
+    ],
+)
+def test_a_stow_receipt_is_read_object_by_object(status, sequence, reason, expected):
+    report = structured_report(screening(image("left")), None)
+    item = {"00081155": {"vr": "UI", "Value": [report.SOPInstanceUID]}}
+    item |= {"00081197": {"vr": "US", "Value": [reason]}} if reason else {}
+    with Fhir() as server:
+        server.answer = status, json.dumps({sequence: {"vr": "SQ", "Value": [item]}}).encode()
+        assert outcome(lambda: dicomweb.store(web_of(server), [report])) is expected

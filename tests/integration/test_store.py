@@ -1,14 +1,29 @@
+import io
+import uuid
+from hashlib import sha256
+
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 from sqlalchemy.exc import IntegrityError
 
-from ocuscreen.access.keys import load_keys
+from ocuscreen.access.keys import Keys
 from ocuscreen.domain.context import Patient
-from ocuscreen.domain.errors import InvalidSettings
-from ocuscreen.store import results, studies
+from ocuscreen.domain.errors import InvalidRequest, InvalidSettings, NotFound, WrongState
+from ocuscreen.domain.vocabulary import Role
+from ocuscreen.resources import shipped
+from ocuscreen.settings import Settings
+from ocuscreen.store import deliveries, results, studies
 from ocuscreen.store.database import open_database
+from ocuscreen.store.deliveries import Delivery
+from ocuscreen.store.folder import Folder
+from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.store.tables import metadata
+from ocuscreen.workflows.archive import Archive
+from ocuscreen.workflows.erasure import delete_old_images, remove_abandoned
 from tests.results import image, screening
 
 
@@ -17,6 +32,11 @@ def engine(tmp_path):
     engine = open_database(f"sqlite:///{tmp_path}/test.db")
     yield engine
     engine.dispose()
+
+
+@pytest.fixture
+def archive(engine, tmp_path):
+    return Archive(engine, Folder(tmp_path / "images"))
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(engine):
@@ -36,7 +56,7 @@ def test_a_database_from_a_newer_version_is_refused(engine):
 def test_a_revision_is_added_and_never_replaced(engine):
     first, second = screening(image("left")), screening(image("left", "positive"), revision=2)
     with engine.begin() as connection:
-        studies.add_request(connection, first.id, [studies.StoredFile("key", "x", None)])
+        studies.add_request(connection, Study(first.id), [StoredFile("key", "x", None)])
         results.add_revision(connection, first)
         results.add_revision(connection, second)
         assert results.find(connection, first.id, 1) == first
@@ -49,23 +69,101 @@ def test_a_revision_is_added_and_never_replaced(engine):
 
 def test_a_study_is_reported_once_and_only_with_all_its_files(engine):
     with engine.begin() as connection:
+        seen = []
         for name in "ab":
-            study, count = studies.open_study(connection, "1.2.3", Patient(id="P-1"))
-            assert studies.add_file(
-                connection, study, count, studies.StoredFile(name, name, None, name, "{}")
-            )
-        assert [studies.settle(connection, study, count) for count in (1, 2, 2)] == [
-            False,
-            True,
-            False,
-        ]
+            study = next(studies.of_patient_in_study(connection, "1.2.3", Patient(id="P-1")))
+            studies.add_file(connection, study, StoredFile(name, name, None, name, "{}"))
+            seen.append(studies.find(connection, study.id))
+        claims = [studies.settle(connection, study) for study in (*seen, seen[1])]
+        assert claims == [False, True, False]
 
 
-def test_the_first_start_makes_a_key_and_keeps_only_its_digest(engine):
-    _, made = load_keys(engine, None)
-    keys, again = load_keys(engine, None)
-    assert again is None
-    assert keys.accepts(made)
-    assert not keys.accepts(keys.digest)
-    assert not keys.accepts("")
-    assert not load_keys(engine, "configured")[0].accepts(made)
+def test_results_stored_by_the_first_version_survive_the_migration(tmp_path):
+    url, result = f"sqlite:///{tmp_path}/old.db", screening(image("left"))
+    config = Config()
+    config.set_main_option("script_location", str(shipped("migrations")))
+    with create_engine(url).begin() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0001")
+        run = connection.exec_driver_sql
+        run("INSERT INTO screenings VALUES (?, NULL, 1, 1, 1, 5, NULL, 'P-1', 'red')", (result.id,))
+        run("INSERT INTO revisions VALUES (?, 1, ?)", (result.id, result.model_dump_json()))
+        run("INSERT INTO api_keys VALUES ('administrator', ?)", (sha256(b"old").hexdigest(),))
+    engine = open_database(url)
+    with engine.connect() as connection:
+        assert results.newest(connection, results.Search(held=False), None, 9) == [result]
+        assert studies.find(connection, result.id).has_images
+    assert Keys(engine).caller("old").role == "admin"
+
+
+def test_the_first_start_makes_a_key_once_and_a_configured_one_replaces_it(engine):
+    keys = Keys(engine)
+    made = keys.make_first()
+    assert keys.make_first() is None
+    assert keys.caller(made).role == "admin"
+    assert not keys.caller(sha256(made.encode()).hexdigest())
+    assert not Keys(engine, " ").caller("")
+    assert not Keys(engine, "configured").caller(made)
+    keys.revoke("administrator", "a test")
+    assert (keys.caller(made), keys.make_first()) == (None, None)
+
+
+def test_a_revoked_keys_name_is_never_used_again(engine):
+    keys = Keys(engine)
+    keys.make("emr", Role.SUBMIT, "a test")
+    keys.revoke("emr", "a test")
+    with pytest.raises(WrongState, match="another name"):
+        keys.make("emr", Role.ADMIN, "a test")
+    with pytest.raises(InvalidRequest, match="letters"):
+        keys.make("(service)", Role.ADMIN, "a test")
+
+
+def stored(archive, *states, **fields):
+    """A screening with one file, and a revision for each state of delivery."""
+    result = screening(image("left"), id=str(uuid.uuid4()), **fields)
+    with archive.storing() as put, archive.engine.begin() as connection:
+        file = StoredFile(put(io.BytesIO(b"pixels")), "x", None)
+        studies.add_request(connection, Study(result.id, settled_count=1), [file])
+        for revision, state in enumerate(states, 1):
+            results.add_revision(connection, result.model_copy(update={"revision": revision}))
+            key = {"screening_id": result.id, "revision": revision, "destination": "emr"}
+            deliveries.add(connection, Delivery(**key, state=state))
+    return result, archive.folder.path(file.key)
+
+
+def test_a_refused_report_is_never_replayed_over_its_correction(archive):
+    outdated, _ = stored(archive, "refused", "delivered")
+    twice, _ = stored(archive, "refused", "refused")
+    with archive.engine.begin() as connection:
+        reopened = deliveries.reopen_refused(connection, None, None)
+    assert [(each.screening_id, each.revision) for each in reopened] == [(twice.id, 2)]
+    assert [each.state for each in archive.deliveries(outdated.id)] == ["cancelled", "delivered"]
+
+
+def test_retention_deletes_old_images_but_not_results_or_what_is_still_to_be_sent(archive):
+    old, old_file = stored(archive, "delivered")
+    kept = [stored(archive, state)[1] for state in ("pending", "refused")]
+    kept.append(stored(archive, "cancelled", held=True)[1])
+    with archive.engine.begin() as connection:
+        aged = "UPDATE screenings SET images_at_us = images_at_us - 31 * 86400 * 1000000"
+        connection.exec_driver_sql(aged)
+    kept.append(stored(archive, "delivered")[1])
+    for days, is_there in ((Settings().keep_images_days, True), (32, True), (30, False)):
+        delete_old_images(archive, days)
+        assert old_file.exists() == is_there
+    assert all(path.exists() for path in kept)
+    assert archive.screening(old.id) == old
+    assert [dataset.Modality for dataset in archive.dicom_objects(old)] == ["SR"]
+    with pytest.raises(NotFound, match="retention"):
+        archive.overlay(old, 0, "glaucoma")
+
+
+def test_after_a_crash_a_file_in_doubt_is_kept_only_if_it_has_its_row(archive):
+    _, committed = stored(archive, "delivered")
+    archive.folder.doubt(committed.name)
+    orphan = archive.folder.path(archive.folder.put(io.BytesIO(b"pixels")))
+    remove_abandoned(archive)
+    assert orphan.exists(), "its row may be on the way"
+    remove_abandoned(archive, after_seconds=0)
+    assert (committed.exists(), orphan.exists()) == (True, False)
+    assert list(archive.folder.in_doubt()) == []

@@ -4,7 +4,13 @@ from hl7apy.parser import parse_message
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ocuscreen.domain.errors import DeliveryRefused
+from ocuscreen.domain.revision import Withdrawal
+from ocuscreen.domain.vocabulary import Release
 from ocuscreen.reports.oru import oru
+from ocuscreen.screening.release import released, withdrawn
+from ocuscreen.settings import ORDER_FIELDS, Hl7Profile
+from tests.outside import ROOT
 from tests.results import image, screening
 
 
@@ -73,11 +79,60 @@ def test_the_worse_of_two_photographs_speaks_for_the_eye():
     assert [value for _, name, value in said if "Glaucoma" in name] == ["52101004^Present^SCT"]
 
 
-@pytest.mark.parametrize(("status", "letter"), [("final", "F"), ("corrected", "C")])
-def test_the_status_is_on_the_order_and_on_every_result(status, letter):
-    message = parsed(screening(image("left"), status=status))
-    statuses = [message.segment("OBR")[25], *(obx[11] for obx in message.segments("OBX"))]
-    assert set(map(str, statuses)) == {letter}
+def specified(heading):
+    """The rows of a table in the interface specification."""
+    section = (ROOT / "docs/hl7.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    rows = [line.strip("|").split("|") for line in section.splitlines() if line.startswith("|")]
+    return [[cell.strip(" `") for cell in row] for row in rows[2:]]
+
+
+def test_each_kind_of_report_has_the_statuses_that_the_specification_gives():
+    first = screening(image("left"))
+    final = screening(image("left"), status="final", finalised_in=1)
+    reports = [
+        first,
+        final,
+        released(first, first, Release.REVIEW),
+        released(first, final, Release.REVIEW),
+        withdrawn(final, Withdrawal(by="a", reason="b")),
+    ]
+    sent = [(m["OBR.25"], *{str(o[11]) for o in m.segments("OBX")}) for m in map(parsed, reports)]
+    assert sent == [("P", "P"), ("F", "F"), ("C", "P"), ("C", "C"), ("X", "W")]
+    assert sent == [tuple(row[1:3]) for row in specified("Status")]
+    assert parse_message(oru(reports[-1]).decode()).validate()
+
+
+def test_the_specification_lists_every_field_that_is_sent_and_no_other():
+    patient = {"id": "1", "name": "A^B", "birth_date": "1960-02-03", "sex": "F"}
+    result = screening(image("left", "positive"), patient=patient, order_number="O")
+    result = result.model_copy(update={"accession_number": "A"})
+    profile = Hl7Profile(sending_facility="S", receiving_application="R", receiving_facility="F")
+    sent = {
+        f"{segment[0]}-{number}"
+        for report in (result, withdrawn(result, Withdrawal(by="a", reason="b")))
+        for segment in hl7.parse(oru(report, profile).decode())
+        for number in range(1, len(segment))
+        if str(segment[number])
+    }
+    assert sent == {field for row in specified("Fields") for field in row[0].split(", ")}
+
+
+@pytest.mark.parametrize("place", ORDER_FIELDS)
+def test_the_accession_number_goes_where_the_emr_wants_it(place):
+    profile = Hl7Profile(order_fields=(), accession_fields=(place,))
+    result = screening(image("left"), order_number="O-1", accession_number="A|1")
+    text = oru(result, profile).decode()
+    assert hl7.parse(text)[place.replace("-", ".")] == "A|1"
+    assert (text.count("A\\F\\1"), text.count("O-1")) == (1, 0)
+
+
+def test_a_narrow_encoding_may_lose_a_letter_of_the_name_but_never_of_the_id():
+    latin = Hl7Profile(encoding="iso-8859-1")
+    sent = oru(screening(image("left"), patient={"id": "1", "name": "Muñoz^山"}), latin)
+    assert b"|8859/1\r" in sent
+    assert b"|Mu\xf1oz^?" in sent
+    with pytest.raises(DeliveryRefused, match="identifier"):
+        oru(screening(image("left"), patient={"id": "山1"}), latin)
 
 
 def test_a_revision_keeps_its_bytes_and_the_next_has_a_new_message_id_for_the_same_order():

@@ -1,37 +1,86 @@
-"""The administrator's API key. Only its digest is ever stored."""
+"""Named API keys, each with a role. Only a key's digest is ever stored."""
 
 import hashlib
 import hmac
+import re
 import secrets
 from dataclasses import dataclass
 
-from sqlalchemy import Engine, select
+from sqlalchemy import Engine, select, update
 
+from ocuscreen.domain.errors import InvalidRequest, NotFound, WrongState
+from ocuscreen.domain.vocabulary import Role
+from ocuscreen.store import audit
+from ocuscreen.store.audit import Action
 from ocuscreen.store.database import insert_if_new
 from ocuscreen.store.tables import api_keys
 
 FIRST_KEY = "administrator"
+CONFIGURED_KEY = "(OCUSCREEN_API_KEY)"
+NAME = r"\w[\w.@-]{0,63}"
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
 
 
 def _digest(key: str) -> str:
     """A made key has 256 random bits, so it needs no salt or stretching."""
-    return hashlib.sha256(key.encode()).hexdigest()
+    return hashlib.sha256(key.strip().encode()).hexdigest()
 
 
-@dataclass(frozen=True)
 class Keys:
-    digest: str
+    """`configured` is an administrator's key that takes the place of the first start's."""
 
-    def accepts(self, key: str) -> bool:
-        return hmac.compare_digest(_digest(key), self.digest)
+    def __init__(self, engine: Engine, configured: str | None = None) -> None:
+        self._engine = engine
+        self._configured = _digest(configured) if configured and configured.strip() else None
 
+    def caller(self, key: str) -> Caller | None:
+        """Asks the database each time, so that a revocation takes effect at once."""
+        digest = _digest(key)
+        if self._configured and hmac.compare_digest(digest, self._configured):
+            return Caller(CONFIGURED_KEY, Role.ADMIN)
+        query = select(api_keys).where(api_keys.c.digest == digest, ~api_keys.c.revoked)
+        with self._engine.connect() as connection:
+            row = connection.execute(query).first()
+        if not row or (self._configured and row.name == FIRST_KEY):
+            return None
+        return Caller(row.name, Role(row.role))
 
-def load_keys(engine: Engine, configured: str | None) -> tuple[Keys, str | None]:
-    """The configured key, or else the stored one; and that key itself, if it was made just now."""
-    if configured:
-        return Keys(_digest(configured.strip())), None
-    made = secrets.token_urlsafe(32)
-    with engine.begin() as connection:
-        is_new = insert_if_new(connection, api_keys, name=FIRST_KEY, digest=_digest(made))
-        query = select(api_keys.c.digest).where(api_keys.c.name == FIRST_KEY)
-        return Keys(connection.execute(query).scalar_one()), made if is_new else None
+    def make_first(self) -> str | None:
+        """An administrator's key, if there has never been any key."""
+        if self._configured or self.listed():
+            return None
+        return self._make(FIRST_KEY, Role.ADMIN, audit.SERVICE)
+
+    def make(self, name: str, role: Role, actor: str) -> str:
+        if not re.fullmatch(NAME, name):
+            raise InvalidRequest("a key's name is up to 64 letters, digits and the signs _ . @ -")
+        if name == FIRST_KEY:
+            raise InvalidRequest(f"'{name}' is the name of the first start's key; choose another")
+        return self._make(name, role, actor)
+
+    def revoke(self, name: str, actor: str) -> None:
+        revocation = update(api_keys).where(api_keys.c.name == name).values(revoked=True)
+        with self._engine.begin() as connection:
+            if not connection.execute(revocation).rowcount:
+                raise NotFound(f"there is no key named '{name}'")
+            audit.record(connection, actor, Action.REVOKE_KEY, detail=name)
+
+    def listed(self) -> dict[Caller, bool]:
+        """Every key that was ever made, and whether it is revoked."""
+        with self._engine.connect() as connection:
+            rows = connection.execute(select(api_keys).order_by(api_keys.c.name))
+            return {Caller(row.name, Role(row.role)): row.revoked for row in rows}
+
+    def _make(self, name: str, role: Role, actor: str) -> str:
+        key = secrets.token_urlsafe(32)
+        with self._engine.begin() as connection:
+            if not insert_if_new(connection, api_keys, name=name, digest=_digest(key), role=role):
+                # A revoked name is never used again, so that the audit trail has one meaning.
+                raise WrongState(f"a key has already been named '{name}'; choose another name")
+            audit.record(connection, actor, Action.MAKE_KEY, detail=f"{name} ({role})")
+        return key

@@ -5,17 +5,20 @@ from collections.abc import Callable
 from anyio import CapacityLimiter
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
+from starlette.formparsers import MultiPartParser
 
 from ocuscreen import __version__
 from ocuscreen.access.keys import Keys
-from ocuscreen.api import downloads, operations, screenings
+from ocuscreen.api import administration, dicomweb, downloads, operations, screenings
 from ocuscreen.api.guard import Guard
 from ocuscreen.api.operations import Readiness
 from ocuscreen.api.problems import answer_errors_as_problems, documented
 from ocuscreen.domain.results import DISCLAIMER
-from ocuscreen.metrics import Metrics
-from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.intake import Intake
+from ocuscreen.workflows.service import Service
+
+ROUTERS = (screenings.router, downloads.router, dicomweb.router, administration.router)
+UPLOAD_MEMORY_BYTES = 2**16
+"""The most that one uploaded file takes before it moves to disk."""
 
 
 def routes() -> FastAPI:
@@ -30,25 +33,20 @@ def routes() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     described_key = Security(HTTPBearer(auto_error=False))  # the guard enforces it
-    for router in (screenings.router, downloads.router):
-        app.include_router(
-            router, prefix="/v1", dependencies=[described_key], responses=documented(401, 422)
-        )
+    anywhere = documented(400, 401, 413, 422, 503)
+    for router in ROUTERS:
+        app.include_router(router, prefix="/v1", dependencies=[described_key], responses=anywhere)
     app.include_router(operations.router)
     answer_errors_as_problems(app)
     return app
 
 
-def create_app(
-    intake: Intake,
-    archive: Archive,
-    keys: Keys,
-    metrics: Metrics,
-    readiness: Callable[[], Readiness],
-) -> FastAPI:
+def create_app(service: Service, keys: Keys, readiness: Callable[[], Readiness]) -> FastAPI:
+    MultiPartParser.spool_max_size = UPLOAD_MEMORY_BYTES
     app = routes()
-    app.state.intake, app.state.archive = intake, archive
-    app.state.metrics, app.state.readiness = metrics, readiness
-    app.state.screening_threads = CapacityLimiter(4 * intake.capacity)
-    app.add_middleware(Guard, keys=keys)
+    app.state.service, app.state.readiness = service, readiness
+    app.state.screening_threads = CapacityLimiter(4 * service.intake.capacity)
+    app.add_middleware(
+        Guard, keys=keys, max_uploads=service.settings.max_uploads, metrics=service.metrics
+    )
     return app

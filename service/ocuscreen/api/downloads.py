@@ -4,11 +4,15 @@ import io
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
+from fastapi.responses import JSONResponse
 from pydicom import Dataset
 
+from ocuscreen.api.callers import TheArchive, TheService
 from ocuscreen.api.problems import documented
-from ocuscreen.api.screenings import Stored, TheArchive
+from ocuscreen.api.screenings import Stored
 from ocuscreen.domain.findings import Finding
+from ocuscreen.imaging.raster import save_overlay
+from ocuscreen.reports.fhir import MEDIA_TYPE, fhir_bundle
 from ocuscreen.reports.oru import oru
 
 router = APIRouter(prefix="/screenings/{screening_id}", tags=["reports"], responses=documented(404))
@@ -29,7 +33,11 @@ class Dicom(Response):
 
 
 class Hl7(Response):
-    media_type = "x-application/hl7-v2+er7; charset=utf-8"
+    media_type = "x-application/hl7-v2+er7"
+
+
+class Fhir(JSONResponse):
+    media_type = MEDIA_TYPE
 
 
 @router.get("/images/{position}/overlays/{finding}", response_class=Png)
@@ -38,7 +46,7 @@ def get_overlay(
 ) -> Png:
     """The photograph with its outlines, heat map and result."""
     buffer = io.BytesIO()
-    archive.overlay(screening, position, finding).save(buffer, "PNG", compress_level=1)
+    save_overlay(archive.overlay(screening, position, finding), buffer)
     return Png(buffer.getvalue())
 
 
@@ -55,6 +63,13 @@ def get_structured_report(archive: TheArchive, screening: Stored) -> Dicom:
 
 
 @router.get("/report.hl7", response_class=Hl7)
-def get_oru(screening: Stored) -> Hl7:
+def get_oru(service: TheService, screening: Stored) -> Hl7:
     """The ORU^R01 as the EMR receives it."""
-    return Hl7(oru(screening))
+    profile = service.settings.hl7
+    return Hl7(oru(screening, profile), media_type=f"{Hl7.media_type}; charset={profile.encoding}")
+
+
+@router.get("/report.fhir", response_class=Fhir)
+def get_diagnostic_report(screening: Stored) -> Fhir:
+    """The FHIR R4 DiagnosticReport and its Observations, as the FHIR server receives them."""
+    return Fhir(fhir_bundle(screening))

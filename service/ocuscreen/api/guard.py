@@ -1,52 +1,110 @@
-"""Checks the key and the size of a request before its body is read.
+"""Checks the key, the size of a request and the room for it before its body is read.
 
 FastAPI parses an upload before it runs a route's dependencies, so as a dependency these checks
 would let anyone fill the disk.
 """
 
-from dataclasses import dataclass
+import time
 
+import anyio
+import structlog
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ocuscreen.access.keys import Keys
+from ocuscreen.access.keys import Caller, Keys
 from ocuscreen.api.problems import as_response
-from ocuscreen.domain.errors import OcuscreenError, TooLarge, Unauthorised
-from ocuscreen.imaging.decode import MAX_FILE_BYTES
+from ocuscreen.domain.errors import Busy, InvalidRequest, OcuscreenError, TooLarge, Unauthorised
+from ocuscreen.metrics import Metrics
+from ocuscreen.store.database import OUTAGES
 
-MAX_REQUEST_BYTES = MAX_FILE_BYTES
+MAX_UPLOAD_BYTES = 1000 * 2**20
+"""Two OCT volumes of 500 MB, and their photographs."""
+MAX_BODY_BYTES = 2**20
+"""For a body that is not multipart, since that is parsed in memory."""
+STALLED_SECONDS = 60
 OPEN_PATHS = {"/healthz", "/readyz", "/metrics", "/openapi.json"}
+UPLOAD_PATHS = ("/v1/screen", "/v1/dicomweb/studies")
+log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
 class Guard:
-    app: ASGIApp
-    keys: Keys
+    def __init__(self, app: ASGIApp, keys: Keys, max_uploads: int, metrics: Metrics) -> None:
+        self._app, self._keys, self._metrics = app, keys, metrics
+        self._room = max_uploads
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
-            return await self.app(scope, receive, send)
-        headers = Headers(scope=scope)
-        scheme, _, key = headers.get("authorization", "").partition(" ")
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), 500
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
         try:
-            if scheme.lower() != "bearer" or not self.keys.accepts(key.strip()):
-                raise Unauthorised("send a valid key, as 'Authorization: Bearer KEY'")
-            _check_size(int(headers.get("content-length", 0)))
-        except OcuscreenError as error:
+            await self._admit(scope, receive, noting)
+        finally:
+            self._log(scope, status, time.perf_counter() - started)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        is_upload = (
+            scope["method"] == "POST"
+            and any(f"{scope['path']}/".startswith(f"{path}/") for path in UPLOAD_PATHS)
+            and headers.get("content-type", "").lower().startswith("multipart/")
+        )
+        limit = MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES
+        try:
+            scope.setdefault("state", {})["caller"] = await self._caller(headers)
+            _check_size(int(headers.get("content-length", 0)), limit)
+            if is_upload and not self._room:
+                raise Busy("the service has all the uploads that it can take; try again shortly")
+        except (OcuscreenError, *OUTAGES) as error:
             return await as_response(error)(scope, receive, send)
+        self._room -= is_upload
+        try:
+            await self._app(scope, _limited(receive, limit), send)
+        finally:
+            self._room += is_upload
 
-        received = 0
+    async def _caller(self, headers: Headers) -> Caller:
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        is_bearer = scheme.lower() == "bearer"
+        if is_bearer and (caller := await anyio.to_thread.run_sync(self._keys.caller, key)):
+            return caller
+        raise Unauthorised("send a valid key, as 'Authorization: Bearer KEY'")
 
-        async def counting() -> Message:
-            nonlocal received
+    def _log(self, scope: Scope, status: int, seconds: float) -> None:
+        """The route's name, and not the address: a path or a query may hold a patient's id."""
+        if status in (401, 403, 413, 429, 503):
+            self._metrics.refusals.labels("http", status).inc()
+        caller = scope.get("state", {}).get("caller")
+        log.info(
+            "request",
+            route=getattr(scope.get("route"), "name", None),
+            status=status,
+            ms=round(1000 * seconds),
+            key=caller and caller.name,
+            address=(scope.get("client") or [None])[0],
+        )
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
+    received = 0
+
+    async def counting() -> Message:
+        nonlocal received
+        with anyio.move_on_after(STALLED_SECONDS):  # or it would keep its place for ever
             message = await receive()
             received += len(message.get("body", b""))
-            _check_size(received)
+            _check_size(received, limit)
             return message
+        raise InvalidRequest(f"the request sent nothing for {STALLED_SECONDS} seconds")
 
-        return await self.app(scope, counting, send)
+    return counting
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_REQUEST_BYTES:
-        raise TooLarge(f"the request is past the limit of {MAX_REQUEST_BYTES // 2**20} MiB")
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"the request is past the limit of {limit // 2**20:,} MiB")

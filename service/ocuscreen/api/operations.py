@@ -38,4 +38,4 @@ def readyz(request: Request, response: Response) -> Readiness:
 
 @router.get("/metrics", response_class=Exposition)
 def metrics(request: Request) -> Exposition:
-    return Exposition(generate_latest(request.app.state.metrics.registry))
+    return Exposition(generate_latest(request.app.state.service.metrics.registry))

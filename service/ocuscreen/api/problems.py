@@ -9,14 +9,36 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from ocuscreen.domain.errors import NotFound, OcuscreenError, TooLarge, Unauthorised
+from ocuscreen.domain.errors import (
+    Busy,
+    ConflictingInstance,
+    Forbidden,
+    NotFound,
+    OcuscreenError,
+    TooLarge,
+    Unauthorised,
+    WrongState,
+)
+from ocuscreen.store.database import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
-STATUSES = {Unauthorised: 401, NotFound: 404, TooLarge: 413}
+STATUSES = {
+    Unauthorised: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    ConflictingInstance: 409,
+    WrongState: 409,
+    TooLarge: 413,
+    Busy: 429,
+}
 """Any other error of ours is a 422."""
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}}
+MAX_IMAGES = 64
+PARSER_LIMITS = ("Too many", "Part exceeded", "Field exceeded")
+"""How Starlette's complaints begin, when a form is too large rather than malformed."""
 log = structlog.get_logger()
 
 
@@ -49,6 +71,7 @@ def _problem(
     status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     title = HTTPStatus(status).phrase
+    detail = detail.encode(errors="replace").decode()  # JSON input can hold a lone surrogate
     document = ProblemDocument(title=title, status=status, detail=detail, code=code)
     return JSONResponse(document.model_dump(), status, headers, MEDIA_TYPE)
 
@@ -56,16 +79,21 @@ def _problem(
 def as_response(error: Exception) -> JSONResponse:
     match error:
         case OcuscreenError():
-            headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorised) else None
-            return _problem(STATUSES.get(type(error), 422), error.code, str(error), headers)
-        case HTTPException(__cause__=OcuscreenError() as cause):
+            status = STATUSES.get(type(error), 422)
+            return _problem(status, error.code, str(error), HEADERS.get(status))
+        case HTTPException(__cause__=OcuscreenError() | OSError() as cause):
             return as_response(cause)  # FastAPI wraps whatever is raised while it reads a body
+        case HTTPException(status_code=400) if error.detail.startswith(PARSER_LIMITS):
+            limits = f"{MAX_IMAGES} images and a context of 1 MiB"
+            return as_response(TooLarge(f"the request is past the limits of {limits}"))
+        case ClientDisconnect():
+            return _problem(400, "bad_request", "the request was cut off")
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             return _problem(error.status_code, code, error.detail, error.headers)
         case RequestValidationError():
             return _problem(422, "invalid_request", describe(error.errors()))
-        case OSError() | OperationalError():
+        case _ if isinstance(error, OUTAGES):
             log.error("the store is unavailable", exc_info=error)
             detail = "the database or the image folder is unavailable; nothing was stored"
             return _problem(503, "unavailable", detail, {"Retry-After": "10"})
@@ -81,8 +109,8 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         OcuscreenError,
         HTTPException,
         RequestValidationError,
-        OSError,
-        OperationalError,
+        ClientDisconnect,
+        *OUTAGES,
         Exception,
     ):
         app.add_exception_handler(kind, handle)

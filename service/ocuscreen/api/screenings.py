@@ -1,47 +1,61 @@
 """The routes that screen images and give results back. All their work is done in threads."""
 
+import re
 from codecs import BOM_UTF8
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, File, Form, Query, Request, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Header, Query, Request, UploadFile
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ValidationError
 from starlette.datastructures import UploadFile as UploadedPart
 
-from ocuscreen.api.problems import describe, documented
+from ocuscreen.api.callers import Submitter, TheArchive, TheService, only_own
+from ocuscreen.api.guard import MAX_BODY_BYTES
+from ocuscreen.api.problems import MAX_IMAGES, describe, documented
 from ocuscreen.domain.context import Context
-from ocuscreen.domain.errors import InvalidRequest, TooLarge
+from ocuscreen.domain.errors import InvalidRequest, NotFound, TooLarge
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Triage
-from ocuscreen.screening import screener
+from ocuscreen.store.audit import Action
 from ocuscreen.store.deliveries import Delivery
 from ocuscreen.store.results import Search, cursor_of
-from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.intake import Intake
+from ocuscreen.workflows.archive import Pending
+from ocuscreen.workflows.intake import Submission
 
-MAX_IMAGES = 64
+QUEUED: dict[int | str, dict[str, Any]] = {
+    202: {"model": Pending, "description": "Stored, and not yet screened. Poll `Location`"}
+}
 router = APIRouter(tags=["screenings"])
+_BLANK_IS_ABSENT = BeforeValidator(lambda value: value or None)
 
 
-async def _archive(request: Request) -> Archive:
-    archive: Archive = request.app.state.archive
-    return archive
-
-
-TheArchive = Annotated[Archive, Depends(_archive)]
-
-
-def _stored(
+def _found(
+    request: Request,
     archive: TheArchive,
+    caller: Submitter,
     screening_id: str,
     revision: Annotated[
         int | None, Query(ge=1, lt=2**31, description="The latest if absent")
     ] = None,
-) -> Screening:
-    return archive.screening(screening_id, revision)
+) -> Screening | Pending:
+    found = archive.outcome(screening_id, revision, only_own(caller))
+    if isinstance(found, Screening):
+        archive.record(caller.name, Action.READ, [found], request.scope["route"].name)
+    return found
+
+
+Found = Annotated[Screening | Pending, Depends(_found)]
+
+
+async def _stored(found: Found) -> Screening:
+    if isinstance(found, Pending):
+        raise NotFound("the screening is not ready yet")
+    return found
 
 
 Stored = Annotated[Screening, Depends(_stored)]
+"""The screening that the address names, if the caller may read it. The reading is audited."""
 
 
 class Page(BaseModel):
@@ -49,7 +63,7 @@ class Page(BaseModel):
     next: str | None
 
 
-def _linked(screening: Screening) -> Screening:
+def linked(screening: Screening) -> Screening:
     return screening.with_overlays(
         lambda position, finding: (
             f"/v1/screenings/{screening.id}/images/{position}/overlays/{finding}"
@@ -58,44 +72,71 @@ def _linked(screening: Screening) -> Screening:
     )
 
 
-@router.post("/screen", responses=documented(413, 503))
+def _answer(found: Screening | Pending, **headers: str) -> Screening | JSONResponse:
+    if isinstance(found, Screening):
+        return linked(found)
+    headers |= {"Location": f"/v1/screenings/{found.id}", "Retry-After": "1"}
+    return JSONResponse(found.model_dump(), 202, headers)
+
+
+@router.post(
+    "/screen",
+    response_model=Screening,
+    responses=QUEUED | documented(409, 429),
+    form_limits={"max_files": MAX_IMAGES + 1, "max_fields": 4},
+)
 async def screen(
     request: Request,
+    service: TheService,
+    caller: Submitter,
     images: Annotated[list[UploadFile], File(description="One patient's files")],
     context: Annotated[
         UploadFile | str | None, Form(description="JSON: the patient, the order and the eyes")
     ] = None,
-) -> Screening:
-    """Screens one patient's photographs. The result is stored before it is returned."""
+    idempotency_key: Annotated[
+        str | None, Header(max_length=255, description="A repeat gives the first's screening")
+    ] = None,
+    prefer: Annotated[list[str] | None, Header(description="`respond-async` gives a 202")] = None,
+) -> Screening | JSONResponse:
+    """Screens one patient's images. What is acknowledged is already stored."""
     if len(images) > MAX_IMAGES:
         raise TooLarge(f"the request has {len(images)} images; the limit is {MAX_IMAGES}")
+    preferences = re.split(r"[\s,;]+", " ".join(prefer or []).lower())
+    submission = Submission(
+        [(image.filename or f"image {n}", image.file) for n, image in enumerate(images, 1)],
+        await _read_context(context),
+        caller.name,
+        idempotency_key and idempotency_key.strip('"'),  # the header's draft standard quotes it
+        waits="respond-async" not in preferences,
+    )
+    # Its own threads: a crowd of uploads waits on disk, and probes and reads still get theirs.
+    threads = request.app.state.screening_threads
+    found = await to_thread.run_sync(service.intake.submit, submission, limiter=threads)
+    return _answer(found, **({} if submission.waits else {"Preference-Applied": "respond-async"}))
+
+
+async def _read_context(context: UploadFile | str | None) -> Context:
     json: str | bytes | None = context if isinstance(context, str) else None
     if isinstance(context, UploadedPart):
+        if (context.size or 0) > MAX_BODY_BYTES:
+            raise TooLarge(f"the context is past the limit of {MAX_BODY_BYTES // 2**20} MiB")
         json = (await context.read()).removeprefix(BOM_UTF8)
     try:
-        told = Context.model_validate_json(json or "{}")
+        return Context.model_validate_json(json or "{}")
     except ValidationError as error:
         raise InvalidRequest(describe(error.errors(), within="context")) from error
-    intake: Intake = request.app.state.intake
-
-    def read_and_screen() -> Screening:
-        files = [
-            screener.File.of(image.filename or f"image {number}", image.file.read())
-            for number, image in enumerate(images, 1)
-        ]
-        return _linked(intake.screen(files, told))
-
-    # Its own threads: a crowd of uploads waits on disk, and probes and reads still get theirs.
-    return await to_thread.run_sync(read_and_screen, limiter=request.app.state.screening_threads)
 
 
 @router.get("/screenings")
 def list_screenings(
     archive: TheArchive,
+    caller: Submitter,
     request: Request,
     study_uid: str | None = None,
     patient_id: str | None = None,
-    triage: Annotated[Triage | None, BeforeValidator(lambda colour: colour or None)] = None,
+    triage: Annotated[Triage | None, _BLANK_IS_ABSENT] = None,
+    held: Annotated[bool | None, _BLANK_IS_ABSENT] = None,
+    flagged: Annotated[bool | None, _BLANK_IS_ABSENT] = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     after: Annotated[
         str | None, Query(pattern=r"^[0-9]{1,18}_[0-9a-f-]+$", description="Set by `next`")
@@ -104,17 +145,22 @@ def list_screenings(
     """Each screening's latest revision, newest first. `next` is the address of the next page."""
     time, _, last_id = (after or "").partition("_")
     cursor = (int(time), last_id) if after else None
-    found = archive.newest(Search(study_uid, patient_id, triage), cursor, limit + 1)
+    search = Search(study_uid, patient_id, triage, only_own(caller), held, flagged)
+    found = archive.newest(search, cursor, limit + 1)
+    archive.record(caller.name, Action.READ, found[:limit], "list_screenings")
     following = None
     if len(found) > limit:
         url = request.url.include_query_params(after="{}_{}".format(*cursor_of(found[limit - 1])))
         following = f"{url.path}?{url.query}"
-    return Page(items=[_linked(screening) for screening in found[:limit]], next=following)
+    return Page(items=[linked(screening) for screening in found[:limit]], next=following)
 
 
-@router.get("/screenings/{screening_id}", responses=documented(404))
-def get_screening(screening: Stored) -> Screening:
-    return _linked(screening)
+@router.get(
+    "/screenings/{screening_id}", response_model=Screening, responses=QUEUED | documented(404)
+)
+def get_screening(found: Found) -> Screening | JSONResponse:
+    """A queued request that could not be screened gives the error that it would have got."""
+    return _answer(found)
 
 
 @router.get("/screenings/{screening_id}/deliveries", responses=documented(404))

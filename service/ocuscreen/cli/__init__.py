@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ocuscreen import __version__
+from ocuscreen.cli import administer
 from ocuscreen.domain.errors import OcuscreenError
 
 app = typer.Typer(
@@ -123,6 +124,38 @@ def train(
     from ocuscreen.cli.train import train_recipe
 
     train_recipe(recipe, data, out, work, leave_out or [], steps or [], seed, version)
+
+
+@app.command()
+def select(
+    table: Annotated[
+        Path | None, typer.Argument(help="A CSV of candidates; else the OCT bundle's detectors.")
+    ] = None,
+    plot: Annotated[Path, typer.Option(metavar="FILE", help="For the front, as a PNG.")] = Path(
+        "front.png"
+    ),
+    models: Models = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Choose OCT biomarkers by NSGA-II, and plot the Pareto front."""
+    from ocuscreen.cli.oct import select_biomarkers
+
+    select_biomarkers(table, plot, models, seed)
+
+
+@app.command()
+def rules(
+    table: Annotated[Path, typer.Argument(help="An edited copy of the OCT bundle's rules.csv.")],
+    out: NewBundle = Path("edited"),
+    models: Models = None,
+) -> None:
+    """Check an edited AMD rule table, and make a new bundle with it."""
+    from ocuscreen.cli.oct import replace_rules
+
+    replace_rules(table, out, models)
+
+
+app.add_typer(administer.app)
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""Senders to the PACS and the EMR."""
+"""Senders to the PACS, the EMR and a FHIR server."""

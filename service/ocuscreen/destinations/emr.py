@@ -2,6 +2,11 @@
 
 import re
 import socket
+import ssl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
 from ocuscreen.settings import Peer
@@ -9,29 +14,67 @@ from ocuscreen.settings import Peer
 START, END = b"\x0b", b"\x1c\r"
 TIMEOUT_SECONDS = 30
 MAX_ANSWER_BYTES = 2**20
+MAX_QUOTED = 500
 ACCEPTED, BAD_CONTENT = {"AA", "CA"}, {"AE", "CE"}
+MSA = re.compile(r"[\r\n]MSA(?P<bar>.)(?P<code>[AC][AER])(?P=bar)(?P<rest>.*)", re.DOTALL)
 
 
-def send(peer: Peer, message: bytes, control_id: str) -> None:
+@dataclass(frozen=True)
+class Link:
+    peer: Peer
+    tls: ssl.SSLContext | None = None
+
+
+def send(link: Link, message: bytes, control_id: str) -> None:
     """Returns once the peer has accepted this very message."""
-    answer = b""
+    fault = "the EMR sent no acknowledgement"
+    with _connected(link) as connection:
+        connection.sendall(START + message + END)
+        for frame in _frames(connection):
+            if not (found := MSA.search(frame)):
+                continue
+            code, answered = found["code"], found["rest"].split(found["bar"])[0]
+            if re.split("[\r\n]", answered)[0].strip() != control_id:
+                # An interface engine may first give what it owed to an earlier connection.
+                fault = f"the EMR's acknowledgement ({code}) is for another message"
+            elif code in ACCEPTED:
+                return
+            else:
+                failure = DeliveryRefused if code in BAD_CONTENT else DeliveryDeclined
+                raise failure(f"the EMR answered {code}", " ".join(found[0].split())[:MAX_QUOTED])
+    raise DeliveryDeclined(fault)
+
+
+def probe(link: Link) -> str:
+    """HL7 has no echo, and a test message would land in someone's inbox."""
+    with _connected(link):
+        return "it takes a connection"
+
+
+@contextmanager
+def _connected(link: Link) -> Iterator[socket.socket]:
     try:
-        with socket.create_connection((peer.host, peer.port), TIMEOUT_SECONDS) as connection:
-            connection.sendall(START + message + END)
-            while END not in answer and len(answer) < MAX_ANSWER_BYTES:
-                if not (piece := connection.recv(65536)):
-                    break
-                answer += piece
+        with socket.create_connection((link.peer.host, link.peer.port), TIMEOUT_SECONDS) as plain:
+            if link.tls:
+                with link.tls.wrap_socket(plain, server_hostname=link.peer.host) as secured:
+                    yield secured
+            else:
+                yield plain
     except OSError as error:
         raise DeliveryFailed(f"the EMR cannot be reached: {error}") from error
 
-    # Only the code and the id are read: the rest of an acknowledgement may quote the patient.
-    found = re.search(rb"[\r\n]MSA\|([AC][AER])\|([^|\r\n\x1c]*)", answer)
-    if not found:
-        raise DeliveryDeclined("the EMR sent no acknowledgement")
-    code = found[1].decode()
-    if found[2] != control_id.encode():
-        raise DeliveryDeclined(f"the EMR's acknowledgement ({code}) is for another message")
-    if code not in ACCEPTED:
-        failure = DeliveryRefused if code in BAD_CONTENT else DeliveryDeclined
-        raise failure(f"the EMR answered {code}")
+
+def _frames(connection: socket.socket) -> Iterator[str]:
+    """Until the peer closes the connection, or has had its time."""
+    deadline, waiting, total = time.monotonic() + TIMEOUT_SECONDS, b"", 0
+    while total < MAX_ANSWER_BYTES and (left := deadline - time.monotonic()) > 0:
+        connection.settimeout(left)
+        try:
+            piece = connection.recv(65536)
+        except TimeoutError:  # silence about one message must not hold back the others
+            break
+        if not piece:
+            break
+        total += len(piece)
+        *whole, waiting = (waiting + piece).split(END[:1])
+        yield from (frame.decode(errors="replace") for frame in whole)

@@ -1,56 +1,109 @@
 """Sends DICOM objects by C-STORE."""
 
-from collections.abc import Sequence
+import socket
+import ssl
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from pydicom import Dataset, uid
-from pynetdicom import AE
+from pynetdicom import AE, Association, evt
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.statuses import DUPLICATE
 from ocuscreen.settings import Peer
 
 CONNECT_SECONDS = 10
-DUPLICATE = 0x0111
-"""How some archives say that they already have the object, which is all that we want."""
+STALLED_SECONDS = 60
 BAD_CONTENT = {0xA9, *range(0xC0, 0xD0)}
 """The high bytes of "does not match the class" and "cannot understand" (PS3.4 B.2.3)."""
+SENT_CLASSES = (uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage)
 
 
-def store(peer: Peer, calling_title: str, datasets: Sequence[Dataset]) -> None:
+@dataclass(frozen=True)
+class Link:
+    peer: Peer
+    calling_title: str
+    tls: ssl.SSLContext | None = None
+
+
+def store(link: Link, datasets: Sequence[Dataset]) -> None:
     """Returns once the peer has acknowledged the report, which comes first, and each overlay."""
-    entity = AE(calling_title)
-    entity.connection_timeout = CONNECT_SECONDS
-    for sop_class in dict.fromkeys(dataset.SOPClassUID for dataset in datasets):
-        entity.add_requested_context(
-            sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
-        )
-    try:
-        association = entity.associate(peer.host, peer.port, ae_title=peer.ae_title)
-    except OSError as error:
-        raise DeliveryFailed(f"the PACS cannot be reached: {error}") from error
-    if not association.is_established:
-        cause = "rejected the association" if association.is_rejected else "cannot be reached"
-        raise DeliveryFailed(f"the PACS {cause}")
-    try:
+    with _associated(link, (dataset.SOPClassUID for dataset in datasets)) as association:
         accepted = {context.abstract_syntax for context in association.accepted_contexts}
         report, *overlays = datasets
         if report.SOPClassUID not in accepted:
             raise DeliveryDeclined(f"the PACS does not accept {report.SOPClassUID.name}")
-        _check(association.send_c_store(report).get("Status"))
+        _send(association, report)
         for overlay in overlays:
             if overlay.SOPClassUID not in accepted:  # another try would only repeat the report
                 raise DeliveryRefused("the PACS took the report, but does not accept overlays")
-            _check(association.send_c_store(overlay).get("Status"))
+            _send(association, overlay)
+
+
+def probe(link: Link) -> str:
+    with _associated(link, SENT_CLASSES) as association:
+        for context in association.rejected_contexts:
+            kind = uid.UID(context.abstract_syntax or "").name
+            raise DeliveryRefused(f"the PACS does not accept {kind}; allow that class there")
+    return "it accepts reports and overlays"
+
+
+def check_status(status: int | None, comment: str | None = None) -> None:
+    if status is None:
+        raise DeliveryDeclined("the PACS did not answer")
+    # Some archives say that they already have the object, which is all that we want.
+    if status == DUPLICATE or code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING):
+        return
+    failure = DeliveryRefused if status >> 8 in BAD_CONTENT else DeliveryDeclined
+    raise failure(f"the PACS answered with status 0x{status:04X}", comment)
+
+
+def _send(association: Association, dataset: Dataset) -> None:
+    answer = association.send_c_store(dataset)
+    check_status(answer.get("Status"), str(answer.get("ErrorComment", "")) or None)
+
+
+@contextmanager
+def _associated(link: Link, classes: Iterable[uid.UID]) -> Iterator[Association]:
+    peer, entity = link.peer, AE(link.calling_title)
+    entity.connection_timeout = CONNECT_SECONDS
+    for sop_class in dict.fromkeys(classes):
+        entity.add_requested_context(
+            sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
+        )
+    try:
+        association = entity.associate(
+            peer.host,
+            peer.port,
+            ae_title=peer.ae_title,
+            tls_args=(link.tls, peer.host) if link.tls else None,
+            evt_handlers=[(evt.EVT_CONN_OPEN, _tune)],
+        )
+    except OSError as error:
+        raise DeliveryFailed(f"the PACS cannot be reached: {error}") from error
+    if association.is_rejected:
+        raise DeliveryFailed(
+            f"the PACS rejected the association; it must be called {peer.ae_title}, "
+            f"and must know {link.calling_title}"
+        )
+    if association.rejected_contexts and not association.accepted_contexts:
+        raise DeliveryFailed("the PACS accepts neither reports nor overlays; allow them there")
+    if not association.is_established:
+        hint = ", or its certificate is not trusted" if link.tls else ""
+        raise DeliveryFailed(f"the PACS cannot be reached{hint}")
+    try:
+        yield association
     except RuntimeError as error:
         raise DeliveryDeclined("the PACS ended the association") from error
     finally:
         association.release()
 
 
-def _check(status: int | None) -> None:
-    if status is None:
-        raise DeliveryDeclined("the PACS did not answer")
-    if status == DUPLICATE or code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING):
-        return
-    failure = DeliveryRefused if status >> 8 in BAD_CONTENT else DeliveryDeclined
-    raise failure(f"the PACS answered with status 0x{status:04X}")
+def _tune(event: evt.Event) -> None:
+    """pynetdicom leaves the socket with no timeout, so a PACS that hangs would keep it for ever."""
+    connection = event.assoc.dul.socket and event.assoc.dul.socket.socket
+    if connection:
+        connection.settimeout(STALLED_SECONDS)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

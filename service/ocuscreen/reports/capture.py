@@ -7,7 +7,7 @@ from pydicom import Dataset
 
 from ocuscreen.domain.results import Screening
 from ocuscreen.reports.identifiers import dicom_uid
-from ocuscreen.reports.study import EQUIPMENT, stamp, study_uid
+from ocuscreen.reports.study import EQUIPMENT, cited, stamp, study_uid
 
 SERIES_NUMBER = 9002
 
@@ -36,10 +36,10 @@ def secondary_capture(
     capture.BurnedInAnnotation = "NO"  # the caption names no patient and no date
     capture.ImageComments = f"{image.side}; {screening.status} report"
     del capture.DateOfSecondaryCapture, capture.TimeOfSecondaryCapture  # "now" differs each try
-    if image.dicom:
+    if original := cited(screening, image):
         reference = Dataset()
-        reference.ReferencedSOPClassUID = image.dicom.sop_class_uid
-        reference.ReferencedSOPInstanceUID = image.dicom.sop_instance_uid
+        reference.ReferencedSOPClassUID = original.sop_class_uid
+        reference.ReferencedSOPInstanceUID = original.sop_instance_uid
         capture.SourceImageSequence = [reference]
     stamp(capture, screening, source)
     return capture

@@ -6,11 +6,14 @@ from datetime import datetime
 from hl7apy.core import Message
 
 from ocuscreen.domain.context import Patient
+from ocuscreen.domain.errors import DeliveryRefused
 from ocuscreen.domain.findings import Code
 from ocuscreen.domain.results import Screening
+from ocuscreen.domain.revision import RETRACTION
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.reports.identifiers import control_id, hl7_id
 from ocuscreen.reports.observations import Group, Observation, groups
+from ocuscreen.settings import Hl7Profile
 
 VERSION = "2.5.1"
 PROCEDURE = Code("20067007", "SCT", "Ocular fundus photography")
@@ -21,7 +24,13 @@ RESULT_STATUS = {
     Status.CORRECTED: "C",
     Status.WITHDRAWN: "X",
 }
-"""Letters that tables 0123 (OBR-25) and 0085 (OBX-11) have in common."""
+"""Table 0123, for OBR-25."""
+CHARACTER_SETS = {"utf-8": "UNICODE UTF-8", "iso-8859-1": "8859/1", "ascii": "ASCII"}
+"""Table 0211, for MSH-18."""
+NO_NAME = "^^^^^^U"
+"""PID-5 is required, so it gives only the name's type: unspecified (table 0200)."""
+NULL = '""'
+"""Tells the receiver to delete the value that it has, where an empty field leaves it alone."""
 _ESCAPES = str.maketrans({"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "&": "\\T\\", "~": "\\R\\"})
 
 
@@ -43,56 +52,86 @@ def _name(dicom_name: str | None) -> str:
     """DICOM ends with prefix^suffix and HL7 with suffix^prefix. The first script given is used."""
     script = next(filter(None, (dicom_name or "").split("=")), "")
     family, given, middle, prefix, suffix = [*script.split("^"), "", "", "", ""][:5]
-    return _field(family, given, middle, suffix, prefix)
+    return _field(family, given, middle, suffix, prefix) or NO_NAME
 
 
-def oru(screening: Screening) -> bytes:
-    """UTF-8, with segments ended by CR."""
+def oru(screening: Screening, profile: Hl7Profile = Hl7Profile()) -> bytes:  # noqa: B008 (frozen)
+    """In the profile's encoding, with segments ended by CR."""
     message = Message(version=VERSION)
-    message.msh.msh_3 = "OCUSCREEN"
-    message.msh.msh_7 = _time(screening.created_at)
-    message.msh.msh_9 = "ORU^R01^ORU_R01"
-    message.msh.msh_10 = control_id(screening)
-    message.msh.msh_11 = "P"
-    message.msh.msh_18 = "UNICODE UTF-8"
-
-    def add(name: str, fields: dict[int, str]) -> None:
-        segment = message.add_segment(name)
-        for number, value in fields.items():
+    header = {
+        3: "OCUSCREEN",
+        4: _field(*profile.sending_facility.split("^")[:3]),
+        5: _field(*profile.receiving_application.split("^")[:3]),
+        6: _field(*profile.receiving_facility.split("^")[:3]),
+        7: _time(screening.created_at),
+        9: "ORU^R01^ORU_R01",
+        10: control_id(screening),
+        11: "P",
+        18: CHARACTER_SETS[profile.encoding],
+    }
+    for name, fields in {"MSH": header, **_order(screening, profile)}.items():
+        segment = message.msh if name == "MSH" else message.add_segment(name)
+        for number, value in sorted(fields.items()):
             if value:
                 setattr(segment, f"{name}_{number}", value)
+    notes = [f"NTE|1|L|{RETRACTION}"] if screening.status == Status.WITHDRAWN else []
+    said = [(group, each) for group in groups(screening) for each in group.observations]
+    if screening.study_uid:
+        said.insert(0, (said[0][0], Observation(STUDY_UID, screening.study_uid)))
+    status = _observation_status(screening)
+    results = [_obx(number, *each, status) for number, each in enumerate(said, 1)]
+    return _encoded("\r".join([message.to_er7(), *notes, *results, ""]), screening, profile)
 
-    patient, status = screening.patient or Patient(), RESULT_STATUS[screening.status]
-    order = {2: _field(screening.order_number), 3: _field(hl7_id(screening, "order"), "OCUSCREEN")}
-    add(
-        "PID",
-        {
+
+def _order(screening: Screening, profile: Hl7Profile) -> dict[str, dict[int, str]]:
+    """The fields of the segments from PID to OBR."""
+    patient, ours = screening.patient or Patient(), _field(hl7_id(screening, "order"), "OCUSCREEN")
+    segments = {
+        "PID": {
             1: "1",
             3: _field(patient.id, "", "", patient.issuer, "MR") if patient.id else "",
             5: _name(patient.name),
             7: patient.birth_date.isoformat().replace("-", "") if patient.birth_date else "",
             8: patient.sex[0].upper() if patient.sex else "",
         },
-    )
-    add("PV1", {1: "1", 2: "U"})
-    add("ORC", {1: "RE", **order})
-    add(
-        "OBR",
-        {
+        "PV1": {1: "1", 2: "U"},
+        "ORC": {1: "RE", 3: ours},
+        "OBR": {
             1: "1",
-            **order,
+            3: ours,
             4: _coded(PROCEDURE),
             7: _time(screening.captured_at or screening.created_at),
-            18: _field(screening.accession_number),
             22: _time(screening.created_at),
-            25: status,
+            25: RESULT_STATUS[screening.status],
         },
-    )
-    said = [(group, each) for group in groups(screening) for each in group.observations]
-    if screening.study_uid:
-        said.insert(0, (said[0][0], Observation(STUDY_UID, screening.study_uid)))
-    results = [_obx(number, *each, status) for number, each in enumerate(said, 1)]
-    return "\r".join([message.to_er7(), *results, ""]).encode()
+    }
+    for value, places in (
+        (screening.order_number, profile.order_fields),
+        (screening.accession_number, profile.accession_fields),
+    ):
+        for name, number in (place.split("-") for place in places if value):
+            segments[name][int(number)] = _field(value)
+    return segments
+
+
+def _observation_status(screening: Screening) -> str:
+    """Table 0085, where W is "wrong" and only C can replace a final result."""
+    if screening.status == Status.WITHDRAWN:
+        return "W"
+    if screening.status == Status.CORRECTED and not screening.finalised_in:
+        return "P"
+    return RESULT_STATUS[screening.status]
+
+
+def _encoded(text: str, screening: Screening, profile: Hl7Profile) -> bytes:
+    """A letter that the encoding lacks becomes ?, which in an identifier could be another chart."""
+    patient = screening.patient or Patient()
+    identifiers = patient.id, patient.issuer, screening.order_number, screening.accession_number
+    try:
+        "".join(filter(None, identifiers)).encode(profile.encoding)
+    except UnicodeEncodeError as error:
+        raise DeliveryRefused(f"an identifier cannot be written in {profile.encoding}") from error
+    return text.encode(profile.encoding, "replace")
 
 
 def _obx(number: int, group: Group, observation: Observation, status: str) -> str:
@@ -107,4 +146,6 @@ def _obx(number: int, group: Group, observation: Observation, status: str) -> st
     # Version 2.5.1 has no field for a body site, so the eye goes in the name and the sub-ID.
     name = _coded(observation.name, f"{group.title}: " if group.eye or group.image else "")
     flag = "A" if observation.abnormal else ""
+    if status == "W":  # what is in the wrong chart is cleared, and never said again
+        value, flag = NULL, ""
     return f"OBX|{number}|{kind}|{name}|{group.key}|{value}|||{flag}|||{status}"

@@ -6,11 +6,12 @@ from pydicom.sr.codedict import codes
 
 from ocuscreen.domain.findings import PRIVATE_SCHEME, Code
 from ocuscreen.domain.results import DicomSource, Screening
-from ocuscreen.domain.vocabulary import Eye, Status, Triage
+from ocuscreen.domain.revision import RETRACTION
+from ocuscreen.domain.vocabulary import Eye, Status
 from ocuscreen.imaging.header import MANUFACTURER
 from ocuscreen.reports.identifiers import dicom_uid
-from ocuscreen.reports.observations import Group, groups
-from ocuscreen.reports.study import EQUIPMENT, stamp, study_uid
+from ocuscreen.reports.observations import COMMENT, Group, Observation, groups
+from ocuscreen.reports.study import EQUIPMENT, cited, stamp, study_uid
 
 IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")  # CID 100 has no fundus code
 SERIES_NUMBER = 9001
@@ -20,14 +21,14 @@ LATERALITY = {Eye.RIGHT: codes.SCT.Right, Eye.LEFT: codes.SCT.Left}
 
 def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
     """`source` is the first of the screened DICOM images, if any was DICOM."""
-    sources = list(dict.fromkeys(image.dicom for image in screening.images if image.dicom))
+    sources = list(dict.fromkeys(filter(None, (cited(screening, i) for i in screening.images))))
     device = sr.DeviceObserverIdentifyingAttributes(uid=DEVICE_UID, name=MANUFACTURER)
     content = sr.MeasurementReport(
         observation_context=sr.ObservationContext(
             observer_device_context=sr.ObserverContext(codes.DCM.Device, device)
         ),
         procedure_reported=_concept(IMAGING_PROCEDURE),
-        imaging_measurements=[_group(screening, group) for group in groups(screening)],
+        imaging_measurements=[_group(screening, group) for group in _said(screening)],
         title=codes.DCM.ImagingMeasurementReport,
     )
     report = sr.ComprehensiveSR(
@@ -41,16 +42,24 @@ def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
         sop_instance_uid=_own(screening, screening.revision).sop_instance_uid,
         instance_number=screening.revision,
         is_complete=True,
-        is_final=screening.status != Status.PRELIMINARY and screening.triage == Triage.GREEN,
-        previous_versions=[_evidence(_own(screening, n)) for n in range(1, screening.revision)]
-        or None,
+        is_final=screening.is_final or screening.status == Status.WITHDRAWN,
+        previous_versions=[_evidence(_own(screening, n)) for n in screening.replaces] or None,
         **EQUIPMENT,  # type: ignore[arg-type]
     )
+    if screening.status in (Status.CORRECTED, Status.WITHDRAWN):
+        report.CompletionFlagDescription = screening.status.upper()
     scheme = Dataset()
     scheme.CodingSchemeDesignator, scheme.CodingSchemeName = PRIVATE_SCHEME, "ocuscreen's own codes"
     report.CodingSchemeIdentificationSequence = [scheme]
     stamp(report, screening, source)
     return report
+
+
+def _said(screening: Screening) -> list[Group]:
+    if screening.status != Status.WITHDRAWN:
+        return groups(screening)
+    status = Observation(Code.private("report_status"), Code.private(screening.status))
+    return [Group("0", "Screening", [status, Observation(COMMENT, RETRACTION)])]
 
 
 def _own(screening: Screening, revision: int) -> DicomSource:
@@ -79,7 +88,7 @@ def _concept(code: Code) -> sr.CodedConcept:
 
 def _group(screening: Screening, group: Group) -> sr.MeasurementsAndQualitativeEvaluations:
     said = [(_concept(each.name), each.value) for each in group.observations]
-    source = group.image.dicom if group.image else None
+    source = cited(screening, group.image) if group.image else None
     site = sr.FindingSite(codes.SCT.Eye, LATERALITY[group.eye] if group.eye else None)
     template = sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(

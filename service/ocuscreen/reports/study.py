@@ -6,7 +6,7 @@ from pydicom import Dataset
 
 from ocuscreen import __version__
 from ocuscreen.domain.context import Patient
-from ocuscreen.domain.results import Screening
+from ocuscreen.domain.results import DicomSource, ImageResult, Screening
 from ocuscreen.domain.vocabulary import Sex
 from ocuscreen.imaging.header import MANUFACTURER, text
 from ocuscreen.reports.identifiers import dicom_uid
@@ -29,6 +29,11 @@ _STUDY_FORMS = {
 
 def study_uid(screening: Screening) -> str:
     return screening.study_uid or dicom_uid(screening, "study")
+
+
+def cited(screening: Screening, image: ImageResult) -> DicomSource | None:
+    """A reassigned image is not cited: the PACS has it under the wrong patient."""
+    return None if screening.reassigned_from else image.dicom
 
 
 def stamp(dataset: Dataset, screening: Screening, source: Dataset | None) -> None:

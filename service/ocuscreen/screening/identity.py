@@ -50,6 +50,6 @@ def with_headers(context: Context, headers: Sequence["Header"]) -> Context:
     }
     told = {
         field: next(filter(None, (getattr(source, field) for source in (context, *headers))), None)
-        for field in ("accession_number", "captured_at")
+        for field in ("accession_number", "order_number", "captured_at")
     }
     return context.model_copy(update={"patient": Patient(**details) if details else None, **told})

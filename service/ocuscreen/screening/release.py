@@ -1,17 +1,52 @@
-"""Whether a result is preliminary, final or a correction."""
+"""Whether a result is held, preliminary, final, a correction or withdrawn."""
+
+from datetime import UTC, datetime
 
 from ocuscreen.domain.results import Screening
+from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.domain.vocabulary import Release, Status, Triage
 
+REOPENED = "An image arrived after sign-off; the signed verdict stands until the next review"
 
-def released(screening: Screening, earlier: Screening | None, release: Release) -> Screening:
+
+def released(
+    screening: Screening, earlier: Screening | None, release: Release, *, held: bool = False
+) -> Screening:
     """The screening as the revision after `earlier`, with its status."""
-    if earlier and earlier.status != Status.PRELIMINARY:
-        # An EMR lets only a correction replace a result that it holds as final.
+    review = screening.review
+    if earlier and earlier.review and not review:
+        review = earlier.review.model_copy(update={"reopened": True})
+    # Sending the model's new result would overwrite the clinician's in the chart.
+    held = held or bool(review and review.reopened)
+    is_automatic = release == Release.AUTO and screening.triage == Triage.GREEN
+    is_final = not held and (bool(review) or is_automatic)
+    revision, replaces = (earlier.revision + 1, earlier.reported) if earlier else (1, [])
+    if replaces and not held:
         status = Status.CORRECTED
-    elif release == Release.AUTO and screening.triage == Triage.GREEN:
-        status = Status.FINAL
     else:
-        status = Status.PRELIMINARY
-    revision = earlier.revision + 1 if earlier else 1
-    return screening.model_copy(update={"status": status, "revision": revision})
+        status = Status.FINAL if is_final else Status.PRELIMINARY
+    return screening.model_copy(
+        update={
+            "revision": revision,
+            "status": status,
+            "review": review,
+            "held": held,
+            "replaces": replaces,
+            "finalised_in": revision if is_final else earlier and earlier.finalised_in,
+            "reassigned_from": (earlier or screening).reassigned_from,
+        }
+    )
+
+
+def withdrawn(latest: Screening, withdrawal: Withdrawal) -> Screening:
+    """The last revision that a screening can have."""
+    return latest.model_copy(
+        update={
+            "revision": latest.revision + 1,
+            "status": Status.WITHDRAWN,
+            "created_at": datetime.now(UTC),
+            "held": False,
+            "replaces": latest.reported,
+            "withdrawal": withdrawal,
+        }
+    )

@@ -1,6 +1,7 @@
 """Opens the database and brings its tables up to date."""
 
 import sqlite3
+from datetime import UTC, datetime
 from typing import Any
 
 from alembic import command
@@ -8,10 +9,21 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, Table, create_engine, event
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DatabaseError, SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from ocuscreen.domain.errors import InvalidSettings
 from ocuscreen.resources import shipped
+
+PRAGMAS = (
+    "busy_timeout=30000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",  # an erased patient must not linger in free pages
+)
+OUTAGES = (OSError, DatabaseError, PoolTimeout)
+"""What the disk and the database raise. The same work can succeed later."""
 
 
 def open_database(url: str) -> Engine:
@@ -33,7 +45,7 @@ def open_database(url: str) -> Engine:
 
 def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = "IMMEDIATE"  # writers queue for the lock rather than fail late
-    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
@@ -53,3 +65,15 @@ def insert_if_new(connection: Connection, table: Table, **values: Any) -> bool:
     dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
     statement = dialect.insert(table).values(values).on_conflict_do_nothing()
     return connection.execute(statement.returning(*table.primary_key)).first() is not None
+
+
+def flush_deleted(engine: Engine) -> None:
+    """Empties SQLite's write-ahead log, which still holds the rows that were deleted."""
+    if engine.dialect.name == "sqlite":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def microseconds(moment: datetime | None = None) -> int:
+    """A time, or now, as the tables hold it."""
+    return round((moment or datetime.now(UTC)).timestamp() * 1e6)

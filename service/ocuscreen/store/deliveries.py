@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
 from ocuscreen.domain.context import Value
 from ocuscreen.store.tables import deliveries
@@ -12,6 +12,7 @@ class State(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
     REFUSED = "refused"
+    CANCELLED = "cancelled"
 
 
 class Delivery(Value):
@@ -22,6 +23,8 @@ class Delivery(Value):
     attempts: int = 0
     detail: str | None = None
     """Why the last attempt failed."""
+    answer: str | None = None
+    """What the destination said of it."""
 
 
 def add(connection: Connection, delivery: Delivery) -> None:
@@ -29,22 +32,72 @@ def add(connection: Connection, delivery: Delivery) -> None:
 
 
 def record_attempt(
-    connection: Connection, delivery: Delivery, state: State, detail: str | None
+    connection: Connection,
+    delivery: Delivery,
+    state: State,
+    detail: str | None = None,
+    answer: str | None = None,
 ) -> None:
-    key = (column == getattr(delivery, column.name) for column in deliveries.primary_key)
-    connection.execute(
-        update(deliveries)
-        .where(*key)
-        .values(state=state.value, detail=detail, attempts=deliveries.c.attempts + 1)
+    """A failure does not revive a delivery that was cancelled while it was being tried."""
+    attempt = update(deliveries).where(
+        *(column == getattr(delivery, column.name) for column in deliveries.primary_key)
     )
+    if state != State.DELIVERED:
+        attempt = attempt.where(_is(State.PENDING))
+    attempts = deliveries.c.attempts + 1
+    connection.execute(
+        attempt.values(state=state.value, detail=detail, answer=answer, attempts=attempts)
+    )
+
+
+def cancel_unsent(connection: Connection, screening_id: str) -> None:
+    unsent = deliveries.c.screening_id == screening_id, _is(State.PENDING, State.REFUSED)
+    connection.execute(update(deliveries).where(*unsent).values(state=State.CANCELLED.value))
+
+
+def cancel_outdated(connection: Connection, screening_id: str | None) -> None:
+    """A refused report that has a successor must never be replayed over it."""
+    later = deliveries.alias()
+    has_successor = exists().where(
+        later.c.screening_id == deliveries.c.screening_id,
+        later.c.destination == deliveries.c.destination,
+        later.c.revision > deliveries.c.revision,
+    )
+    outdated = _is(State.REFUSED), has_successor, *_chosen(screening_id, None)
+    connection.execute(update(deliveries).where(*outdated).values(state=State.CANCELLED.value))
+
+
+def reopen_refused(
+    connection: Connection, screening_id: str | None, destination: str | None
+) -> list[Delivery]:
+    cancel_outdated(connection, screening_id)
+    refused = update(deliveries).where(_is(State.REFUSED), *_chosen(screening_id, destination))
+    reopening = refused.values(state=State.PENDING.value, attempts=0).returning(deliveries)
+    return [Delivery(**row) for row in connection.execute(reopening).mappings()]
 
 
 def of_screening(connection: Connection, screening_id: str) -> list[Delivery]:
     query = select(deliveries).where(deliveries.c.screening_id == screening_id)
     rows = connection.execute(query.order_by(*deliveries.primary_key)).mappings()
-    return [Delivery.model_validate(dict(row)) for row in rows]
+    return [Delivery(**row) for row in rows]
 
 
-def count_pending(connection: Connection, destination: str) -> int:
-    pending = deliveries.c.state == State.PENDING.value, deliveries.c.destination == destination
-    return connection.execute(select(func.count()).where(*pending)).scalar_one()
+def in_state(
+    connection: Connection, state: State, destination: str | None, limit: int
+) -> list[Delivery]:
+    query = select(deliveries).where(_is(state), *_chosen(None, destination)).limit(limit)
+    return [Delivery(**row) for row in connection.execute(query).mappings()]
+
+
+def count(connection: Connection, state: State, destination: str) -> int:
+    query = select(func.count()).where(_is(state), *_chosen(None, destination))
+    return connection.execute(query).scalar_one()
+
+
+def _is(*states: State) -> ColumnElement[bool]:
+    return deliveries.c.state.in_([state.value for state in states])
+
+
+def _chosen(screening_id: str | None, destination: str | None) -> list[ColumnElement[bool]]:
+    pairs = (deliveries.c.screening_id, screening_id), (deliveries.c.destination, destination)
+    return [column == value for column, value in pairs if value is not None]

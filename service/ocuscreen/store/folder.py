@@ -1,42 +1,73 @@
-"""The files as they were received, kept in a folder."""
+"""The files as they were received, kept in a folder.
 
+A file and its row cannot be committed together. So a file is marked as in doubt while its row is
+being added or deleted, and after a crash the database says which of the marked files to keep.
+"""
+
+import errno
 import os
+import shutil
+import time
 import uuid
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
+
+RESERVE_BYTES = 256 * 2**20
+"""Left free, so that what was acknowledged can still be screened and sent."""
+CHUNK_BYTES = 2**20
 
 
 class Folder:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root, self._marks = root, root / "in-doubt"
         # Every subfolder is made now, so that storing a file has only one folder to sync.
-        for shard in range(256):
-            (root / f"{shard:02x}").mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in (root, self._marks, *(root / f"{shard:02x}" for shard in range(256))):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _sync(root)
         _sync(root.parent)
 
-    def put(self, data: bytes) -> str:
-        """The new file's key, once the file would survive a power cut."""
+    def put(self, stream: IO[bytes]) -> str:
+        """The new file's key, once the file would survive a power cut. It starts in doubt."""
+        self.check_room()
         key = uuid.uuid4().hex
-        path = self._path(key)
+        path = self.path(key)
         try:
+            self.doubt(key)
             with path.open("xb") as file:
-                file.write(data)
+                shutil.copyfileobj(stream, file, CHUNK_BYTES)
                 file.flush()
                 os.fsync(file.fileno())
+            _sync(path.parent)
         except OSError:
             self.remove(key)
             raise
-        _sync(path.parent)
         return key
 
-    def get(self, key: str) -> bytes:
-        return self._path(key).read_bytes()
+    def check_room(self) -> None:
+        disk = shutil.disk_usage(self._marks)
+        if disk.free < min(RESERVE_BYTES, disk.total // 20):
+            raise OSError(errno.ENOSPC, "the disk that holds the images is nearly full")
+
+    def path(self, key: str) -> Path:
+        return self._root / key[:2] / key
+
+    def doubt(self, key: str) -> None:
+        (self._marks / key).touch()
+
+    def in_doubt(self, for_seconds: float = 0) -> Iterator[str]:
+        for mark in self._marks.iterdir():
+            with suppress(FileNotFoundError):
+                if not for_seconds or time.time() - mark.stat().st_mtime > for_seconds:
+                    yield mark.name
+
+    def keep(self, key: str) -> None:
+        (self._marks / key).unlink(missing_ok=True)
 
     def remove(self, key: str) -> None:
-        self._path(key).unlink(missing_ok=True)
-
-    def _path(self, key: str) -> Path:
-        return self._root / key[:2] / key
+        self.path(key).unlink(missing_ok=True)
+        self.keep(key)
 
 
 def _sync(folder: Path) -> None:

@@ -3,16 +3,16 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from itertools import count
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from ocuscreen.domain.context import Patient
 from ocuscreen.screening.identity import conflict
-from ocuscreen.store.database import insert_if_new
-from ocuscreen.store.tables import files, screenings
+from ocuscreen.store.database import insert_if_new, microseconds
+from ocuscreen.store.tables import UNSETTLED, files, screenings
 
 
 @dataclass(frozen=True)
@@ -22,69 +22,144 @@ class StoredFile:
     why_not_screened: str | None
     sop_instance_uid: str | None = None
     patient: str | None = None
+    patient_id: str | None = None
+    fingerprint: str | None = None
 
 
-def add_request(connection: Connection, screening_id: str, stored: Sequence[StoredFile]) -> None:
-    """A screening whose files all came at once."""
-    counts = {"file_count": len(stored), "settled_count": len(stored), "revision": 0}
-    connection.execute(insert(screenings), {"id": screening_id, **counts})
-    connection.execute(
-        insert(files),
-        [{"screening_id": screening_id, "position": n, **asdict(f)} for n, f in enumerate(stored)],
-    )
+@dataclass(frozen=True)
+class Study:
+    """A screening's row, which is there before any result. `tables.py` explains the fields."""
+
+    id: str
+    file_count: int = 0
+    settled_count: int = 0
+    revision: int = 0
+    push_key: str | None = None
+    study_uid: str | None = None
+    patient_id: str | None = None
+    withdrawn: bool = False
+    reassigned: bool = False
+    images_at_us: int | None = None
+    submitted_by: str | None = None
+    context: str | None = None
+    request_key: str | None = None
+    request_digest: str | None = None
+    failure: str | None = None
+    draft: str | None = None
+
+    @property
+    def has_images(self) -> bool:
+        return self.images_at_us is not None
 
 
-def open_study(connection: Connection, study_uid: str, patient: Patient) -> tuple[str, int]:
-    """Finds or starts this patient's screening of a study, and locks it: its id and file count.
-
-    Another person under the same study UID, even with the same patient id, gets their own.
-    """
-    for person in count():
-        key = hashlib.sha256(json.dumps([study_uid, patient.id, person]).encode()).hexdigest()
-        counts = {"file_count": 0, "settled_count": 0, "revision": 0}
-        insert_if_new(connection, screenings, id=str(uuid.uuid4()), push_key=key, **counts)
-        query = select(screenings.c.id, screenings.c.file_count).where(screenings.c.push_key == key)
-        screening_id, file_count = connection.execute(query.with_for_update()).one()
-        known = select(files.c.patient).where(files.c.screening_id == screening_id).distinct()
-        if not any(
-            conflict(patient, Patient.model_validate_json(p)) for p in connection.scalars(known)
-        ):
-            break
-    return screening_id, file_count
+def find(connection: Connection, screening_id: str) -> Study | None:
+    return next(iter(where(connection, screenings.c.id == screening_id)), None)
 
 
-def add_file(connection: Connection, screening_id: str, position: int, file: StoredFile) -> bool:
-    """False if the study already has an object with this SOP Instance UID."""
-    if not insert_if_new(
-        connection, files, screening_id=screening_id, position=position, **asdict(file)
-    ):
+def of_request(connection: Connection, request_key: str) -> Study | None:
+    return next(iter(where(connection, screenings.c.request_key == request_key)), None)
+
+
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Study]:
+    query = select(*(screenings.c[field.name] for field in fields(Study))).where(*conditions)
+    return [Study(*row) for row in connection.execute(query)]
+
+
+def lock(connection: Connection, screening_id: str) -> None:
+    """Keeps other writers off the screening. It is a write, because SQLite has no FOR UPDATE."""
+    _change(connection, screening_id, revision=screenings.c.revision)
+
+
+def add_request(connection: Connection, study: Study, stored: Sequence[StoredFile]) -> bool:
+    """A screening whose files all came at once. False if its Idempotency-Key is taken."""
+    row = asdict(study) | {"file_count": len(stored), "images_at_us": microseconds()}
+    if not insert_if_new(connection, screenings, **row):
         return False
     connection.execute(
-        update(screenings).where(screenings.c.id == screening_id).values(file_count=position + 1)
+        insert(files),
+        [{"screening_id": study.id, "position": n, **asdict(f)} for n, f in enumerate(stored)],
     )
     return True
 
 
-def files_of(connection: Connection, screening_id: str) -> list[StoredFile]:
-    """In the order of their arrival."""
-    query = (
-        select(*(files.c[field.name] for field in fields(StoredFile)))
-        .where(files.c.screening_id == screening_id)
-        .order_by(files.c.position)
+def of_patient_in_study(
+    connection: Connection, study_uid: str, patient: Patient
+) -> Iterator[Study]:
+    """This patient's screenings of a pushed study, each locked, and after them new ones.
+
+    Another person under the same study UID, even with the same patient id, has their own.
+    """
+    for number in count():
+        key = hashlib.sha256(json.dumps([study_uid, patient.id, number]).encode()).hexdigest()
+        new = Study(
+            str(uuid.uuid4()),
+            push_key=key,
+            study_uid=study_uid,
+            patient_id=patient.id,
+            images_at_us=microseconds(),
+        )
+        if insert_if_new(connection, screenings, **asdict(new)):
+            yield new
+            continue
+        this = screenings.c.push_key == key
+        connection.execute(select(screenings.c.id).where(this).with_for_update())
+        (study,) = where(connection, this)
+        if not any(conflict(patient, known) for known in patients_of(connection, study.id)):
+            yield study
+
+
+def patients_of(connection: Connection, screening_id: str) -> list[Patient]:
+    """Each way in which the screening's files name their patient."""
+    query = select(files.c.patient).where(files.c.screening_id == screening_id).distinct()
+    return [Patient.model_validate_json(known) for known in connection.scalars(query) if known]
+
+
+def add_file(connection: Connection, study: Study, file: StoredFile) -> None:
+    row = {"screening_id": study.id, "position": study.file_count, **asdict(file)}
+    connection.execute(insert(files), row)
+    _change(
+        connection,
+        study.id,
+        file_count=study.file_count + 1,
+        images_at_us=microseconds(),
+        draft=None,
     )
+
+
+def files_of(
+    connection: Connection, screening_id: str, sop_instance_uid: str | None = None
+) -> list[StoredFile]:
+    """In the order of their arrival."""
+    query = select(*(files.c[field.name] for field in fields(StoredFile)))
+    query = query.where(files.c.screening_id == screening_id).order_by(files.c.position)
+    if sop_instance_uid:
+        query = query.where(files.c.sop_instance_uid == sop_instance_uid)
     return [StoredFile(*row) for row in connection.execute(query)]
 
 
-def settle(connection: Connection, screening_id: str, file_count: int) -> bool:
-    """Claims the right to report on so many files: false if more have come, or it was claimed."""
+def keys_in_use(connection: Connection, keys: Sequence[str]) -> set[str]:
+    query = select(files.c.key).join_from(files, screenings).where(files.c.key.in_(keys))
+    return set(connection.scalars(query.where(screenings.c.images_at_us.is_not(None))))
+
+
+def keep_draft(connection: Connection, study: Study, document: str) -> None:
+    unchanged = screenings.c.id == study.id, screenings.c.file_count == study.file_count
+    connection.execute(update(screenings).where(*unchanged).values(draft=document))
+
+
+def settle(connection: Connection, study: Study, failure: str | None = None) -> bool:
+    """Claims the right to report on the study's files: false if more have come, or it is taken."""
     claim = update(screenings).where(
-        screenings.c.id == screening_id,
-        screenings.c.file_count == file_count,
-        screenings.c.settled_count < file_count,
+        screenings.c.id == study.id, screenings.c.file_count == study.file_count, UNSETTLED
     )
-    return connection.execute(claim.values(settled_count=file_count)).rowcount == 1
+    settled = claim.values(settled_count=study.file_count, draft=None, failure=failure)
+    return connection.execute(settled).rowcount == 1
 
 
 def count_unsettled(connection: Connection) -> int:
-    waiting = screenings.c.settled_count < screenings.c.file_count
-    return connection.execute(select(func.count()).where(waiting)).scalar_one()
+    query = select(func.count()).select_from(screenings).where(UNSETTLED)
+    return connection.execute(query).scalar_one()
+
+
+def _change(connection: Connection, screening_id: str, **values: object) -> None:
+    connection.execute(update(screenings).where(screenings.c.id == screening_id).values(values))

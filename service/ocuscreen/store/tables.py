@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     ForeignKey,
     ForeignKeyConstraint,
@@ -12,7 +13,11 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
+    text,
 )
+
+UNSETTLED = text("settled_count < file_count")
 
 metadata = MetaData(
     naming_convention={
@@ -38,6 +43,25 @@ screenings = Table(
     Column("study_uid", String),
     Column("patient_id", String),
     Column("triage", String),
+    Column("held", Boolean, nullable=False, server_default=false()),
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),
+    Column("reassigned", Boolean, nullable=False, server_default=false()),
+    # When the last file came. Null once the images have been deleted.
+    Column("images_at_us", BigInteger),
+    # For a request: the key's name, the context, and digests of its Idempotency-Key and content.
+    Column("submitted_by", String),
+    Column("context", Text),
+    Column("request_key", String),
+    Column("request_digest", String),
+    # Why a queued request could not be screened.
+    Column("failure", Text),
+    # The result of an incomplete study, while it waits for the other eye.
+    Column("draft", Text),
+    Index(None, "request_key", unique=True),
+    Index(None, "images_at_us"),
+    Index(None, "held", "revised_at_us", "id"),
+    Index(None, "submitted_by", "revised_at_us", "id"),
+    Index("ix_screenings_unsettled", "id", sqlite_where=UNSETTLED, postgresql_where=UNSETTLED),
     Index(None, "revised_at_us", "id"),
     Index(None, "study_uid"),
     Index(None, "patient_id"),
@@ -60,9 +84,14 @@ files = Table(
     Column("key", String, nullable=False),
     Column("name", String, nullable=False),
     Column("why_not_screened", String),
-    # For pushed objects only: the UID that a sender may repeat, and the header's patient as JSON.
+    # What a resend is known by: the UID, the patient as JSON, and a digest of the pixel data.
     Column("sop_instance_uid", String),
     Column("patient", Text),
+    Column("patient_id", String),
+    Column("fingerprint", String),
+    Index(None, "key"),
+    Index(None, "sop_instance_uid"),
+    Index(None, "fingerprint", "patient_id"),
     UniqueConstraint("screening_id", "sop_instance_uid"),
 )
 
@@ -75,6 +104,7 @@ deliveries = Table(
     Column("state", String, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("detail", String),
+    Column("answer", String),
     ForeignKeyConstraint(
         ["screening_id", "revision"], ["revisions.screening_id", "revisions.revision"]
     ),
@@ -86,4 +116,32 @@ api_keys = Table(
     metadata,
     Column("name", String, primary_key=True),
     Column("digest", String, nullable=False),
+    Column("role", String, nullable=False, server_default="admin"),
+    Column("revoked", Boolean, nullable=False, server_default=false()),
+    Index(None, "digest", unique=True),
+)
+
+flags = Table(
+    "flags",
+    metadata,
+    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
+    Column("kind", String, primary_key=True),
+    Column("other_screening", String),
+    Column("dismissed", Boolean, nullable=False),
+    Index(None, "dismissed", "screening_id"),
+)
+
+# It has no foreign key, because it outlives an erased screening.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("at_us", BigInteger, nullable=False),
+    Column("actor", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("screening_id", String),
+    Column("revision", Integer),
+    Column("detail", Text),
+    Index(None, "screening_id", "id"),
+    Index(None, "actor", "id"),
 )

@@ -1,69 +1,177 @@
-"""Reads stored screenings, and makes their reports and overlays on demand."""
+"""Keeps files, reads stored screenings, and makes their reports and overlays on demand."""
 
-from dataclasses import dataclass
+import json
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import IO, Literal, Self
 
 from PIL import Image
 from pydicom import Dataset
 from sqlalchemy import Engine
 
-from ocuscreen.domain.errors import NotFound
+from ocuscreen.domain.context import Value
+from ocuscreen.domain.errors import InvalidRequest, NotFound, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening, by_eye, deciding
-from ocuscreen.imaging.decode import decode
-from ocuscreen.imaging.dicom import read_dicom
+from ocuscreen.domain.vocabulary import Status
+from ocuscreen.inference.runtime import cores
 from ocuscreen.reports.capture import secondary_capture
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.reports.sr import structured_report
-from ocuscreen.store import deliveries, results, studies
+from ocuscreen.screening.file import File
+from ocuscreen.screening.series import picture_of_series, series_of
+from ocuscreen.settings import Settings
+from ocuscreen.store import audit, deliveries, flags, results, studies
+from ocuscreen.store.database import OUTAGES, open_database
 from ocuscreen.store.folder import Folder
+from ocuscreen.store.studies import StoredFile
+
+FAILURES = (InvalidRequest, TooLarge, UnreadableImage)
+"""Why a queued request may turn out to have no result."""
+MISSING = "there is no such screening, or no such revision of it"
+Originals = list[list[File]]
+"""The files of each of a screening's images. Empty once they are deleted."""
 
 
-@dataclass(frozen=True)
+class Pending(Value):
+    """A request that is stored, and not yet screened."""
+
+    id: str
+    status: Literal["pending"] = "pending"
+
+
 class Archive:
-    engine: Engine
-    folder: Folder
+    def __init__(self, engine: Engine, folder: Folder) -> None:
+        self.engine, self.folder = engine, folder
+        self._drawing = threading.Semaphore(cores())  # each holds a full-size decode
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return cls(open_database(settings.database), Folder(settings.images_dir))
+
+    @contextmanager
+    def storing(self) -> Iterator[Callable[[IO[bytes]], str]]:
+        """Gives a way to store files. On leaving, those that got no row are removed."""
+        keys = []
+
+        def put(stream: IO[bytes]) -> str:
+            keys.append(self.folder.put(stream))
+            return keys[-1]
+
+        try:
+            yield put
+        finally:
+            with suppress(*OUTAGES):  # they stay in doubt, and are resolved later
+                self.resolve(keys)
+
+    def resolve(self, keys: Sequence[str]) -> None:
+        with self.engine.connect() as connection:
+            in_use = studies.keys_in_use(connection, keys)
+        for key in keys:
+            (self.folder.keep if key in in_use else self.folder.remove)(key)
+
+    def file(self, stored: StoredFile) -> File:
+        """Whether it is screened was settled when it came, and positions depend on that."""
+        file = File.of(stored.name, self.folder.path(stored.key))
+        return replace(file, why_not_screened=stored.why_not_screened)
 
     def screening(self, screening_id: str, revision: int | None = None) -> Screening:
         with self.engine.connect() as connection:
             found = results.find(connection, screening_id, revision)
         if not found:
-            raise NotFound("there is no such screening, or no such revision of it")
+            raise NotFound(MISSING)
         return found
+
+    def outcome(
+        self, screening_id: str, revision: int | None = None, submitted_by: str | None = None
+    ) -> Screening | Pending:
+        """With `submitted_by`, anyone else's screening is not found."""
+        with self.engine.connect() as connection:
+            study = studies.find(connection, screening_id)
+        if not study or submitted_by not in (None, study.submitted_by):
+            raise NotFound(MISSING)
+        if study.failure:
+            code, message = json.loads(study.failure)
+            raise next(kind for kind in FAILURES if kind.code == code)(message)
+        if not study.revision and study.settled_count < study.file_count:
+            return Pending(id=study.id)
+        return self.flagged([self.screening(screening_id, revision)])[0]
 
     def newest(
         self, search: results.Search, after: results.Cursor | None, limit: int
     ) -> list[Screening]:
         with self.engine.connect() as connection:
-            return results.newest(connection, search, after, limit)
+            found = results.newest(connection, search, after, limit)
+        return self.flagged(found)
+
+    def flagged(self, screenings: Sequence[Screening]) -> list[Screening]:
+        with self.engine.connect() as connection:
+            raised = flags.still_open(connection, [screening.id for screening in screenings])
+        return [each.model_copy(update={"flags": raised[each.id]}) for each in screenings]
 
     def deliveries(self, screening_id: str) -> list[deliveries.Delivery]:
         with self.engine.connect() as connection:
             return deliveries.of_screening(connection, screening_id)
 
+    def record(
+        self,
+        actor: str,
+        action: audit.Action,
+        screenings: Iterable[Screening],
+        detail: str | None = None,
+    ) -> None:
+        subjects = [(screening.id, screening.revision) for screening in screenings]
+        with self.engine.begin() as connection:
+            audit.record(connection, actor, action, subjects, detail)
+
     def overlay(self, screening: Screening, position: int, finding: Finding) -> Image.Image:
-        if position >= len(screening.images) or finding not in screening.images[position].findings:
-            raise NotFound(f"the screening has no image {position} with a finding of {finding}")
-        picture = decode(self._original(screening, position))
-        return draw_overlay(picture, screening.images[position], finding, screening.status)
+        return self._draw(screening, position, finding, self._originals(screening))
 
     def structured_report(self, screening: Screening) -> Dataset:
-        return structured_report(screening, self._source(screening))
+        return structured_report(screening, _source(screening, self._originals(screening)))
 
     def capture(self, screening: Screening, position: int) -> Dataset:
-        overlay = self.overlay(screening, position, Finding.GLAUCOMA)
-        return secondary_capture(screening, position, overlay, self._source(screening))
+        return self._capture(screening, position, self._originals(screening))
 
     def dicom_objects(self, screening: Screening) -> list[Dataset]:
         """The SR, then an overlay for each graded eye."""
+        originals = self._originals(screening)
+        report = structured_report(screening, _source(screening, originals))
+        if screening.status == Status.WITHDRAWN or not originals:
+            return [report]
         graded = [image for image in map(deciding, by_eye(screening.images)) if image.findings]
-        captures = [self.capture(screening, screening.images.index(image)) for image in graded]
-        return [self.structured_report(screening), *captures]
+        positions = map(screening.images.index, graded)
+        return [report, *(self._capture(screening, n, originals) for n in positions)]
 
-    def _original(self, screening: Screening, position: int) -> bytes:
+    def _capture(self, screening: Screening, position: int, originals: Originals) -> Dataset:
+        overlay = self._draw(screening, position, Finding.GLAUCOMA, originals)
+        return secondary_capture(screening, position, overlay, _source(screening, originals))
+
+    def _draw(
+        self, screening: Screening, position: int, finding: Finding, originals: Originals
+    ) -> Image.Image:
+        if position >= len(screening.images) or finding not in screening.images[position].findings:
+            raise NotFound(f"the screening has no image {position} with a finding of {finding}")
+        if not originals:
+            raise NotFound("the screening's images were deleted at the end of their retention")
+        with self._drawing:
+            picture = picture_of_series(originals[position])
+            return draw_overlay(picture, screening.images[position], finding, screening.status)
+
+    def _originals(self, screening: Screening) -> Originals:
         with self.engine.connect() as connection:
+            study = studies.find(connection, screening.id)
             stored = studies.files_of(connection, screening.id)
-        return self.folder.get([file for file in stored if not file.why_not_screened][position].key)
+        if not (study and study.has_images):
+            return []
+        return series_of([self.file(file) for file in stored if not file.why_not_screened])
 
-    def _source(self, screening: Screening) -> Dataset | None:
-        first = next((n for n, image in enumerate(screening.images) if image.dicom), None)
-        return None if first is None else read_dicom(self._original(screening, first))[0]
+
+def _source(screening: Screening, originals: Originals) -> Dataset | None:
+    """The study to report in. A reassigned screening's images are in the wrong patient's."""
+    if screening.reassigned_from:
+        return None
+    return next((first.dataset for first, *_ in originals if first.dataset), None)

@@ -1,77 +1,60 @@
 """Takes each revision to each destination, for as long as that takes."""
 
-import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import structlog
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine
 
-from ocuscreen.destinations import emr, pacs
-from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import DeliveryDeclined, DeliveryError, DeliveryFailed, DeliveryRefused
 from ocuscreen.domain.results import Screening
-from ocuscreen.domain.vocabulary import Release
+from ocuscreen.domain.vocabulary import Release, Status
 from ocuscreen.metrics import Metrics
-from ocuscreen.reports.identifiers import control_id
-from ocuscreen.reports.oru import oru
-from ocuscreen.settings import Peer, Settings
-from ocuscreen.store import deliveries
+from ocuscreen.settings import Settings
+from ocuscreen.store import audit, deliveries
+from ocuscreen.store.audit import Action
 from ocuscreen.store.deliveries import Delivery, State
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.durable import LONGEST_RETRY_SECONDS, Jobs
+from ocuscreen.workflows.durable import LONGEST_RETRY_SECONDS, Jobs, Queues
+from ocuscreen.workflows.routes import DESTINATIONS, destinations
 
 CONNECTIONS_PER_DESTINATION = 4
+MOST_DECLINES = 3 * 24 * 60
+"""Three days, at one a minute. After that it is a refusal, and waits for an operator."""
 log = structlog.get_logger()
-
-
-@dataclass(frozen=True)
-class Destination:
-    peer: Peer | None
-    takes: Callable[[Screening], bool]
-    send: Callable[[Peer, Screening], None]
-
-
-def destinations(settings: Settings, archive: Archive) -> dict[str, Destination]:
-    return {
-        "pacs": Destination(
-            settings.pacs_url,
-            takes=lambda screening: screening.study_uid is not None,
-            send=lambda peer, s: pacs.store(peer, settings.ae_title, archive.dicom_objects(s)),
-        ),
-        "emr": Destination(
-            settings.emr_url,
-            takes=lambda _: True,
-            send=lambda peer, s: emr.send(peer, oru(s), control_id(s)),
-        ),
-    }
 
 
 class Courier:
     def __init__(self, settings: Settings, archive: Archive, jobs: Jobs, metrics: Metrics) -> None:
         self._archive, self._jobs, self._metrics = archive, jobs, metrics
-        self._open: dict[str, tuple[Peer, Destination]] = {}
-        for name, destination in destinations(settings, archive).items():
-            metrics.queue_depth.labels(name).set_function(partial(self._pending, name))
-            if destination.peer and settings.release != Release.SHADOW:
-                self._open[name] = destination.peer, destination
-                for outcome in ("delivered", "failed", "refused"):
-                    metrics.deliveries.labels(name, outcome)
+        self._open = {} if settings.release == Release.SHADOW else destinations(settings)
+        for name in DESTINATIONS:
+            pending, refused = (
+                partial(self._count, state, name) for state in (State.PENDING, State.REFUSED)
+            )
+            metrics.queue_depth.labels(name).set_function(pending)
+            metrics.refused_reports.labels(name).set_function(refused)
+            for outcome in ("delivered", "failed", "refused") if name in self._open else ():
+                metrics.deliveries.labels(name, outcome)
             # Defined even when closed: reports from before it was closed wait, and are not lost.
             job = partial(self._deliver, name)
             jobs.define(f"deliver-{name}", job, concurrency=CONNECTIONS_PER_DESTINATION)
 
     def post(self, connection: Connection, screening: Screening) -> None:
         """Queues the deliveries in the transaction that stores the revision."""
-        if not (screening.patient and screening.patient.id):
+        if screening.status == Status.WITHDRAWN:
+            # Wherever a report may have gone: one with no acknowledgement may still have arrived.
+            names = {each.destination for each in deliveries.of_screening(connection, screening.id)}
+            deliveries.cancel_unsent(connection, screening.id)
+        elif screening.patient and screening.patient.id and not screening.held:
+            names = {name for name, each in self._open.items() if each.takes(screening)}
+        else:
             return
-        for name, (_, destination) in self._open.items():
-            if destination.takes(screening):
-                key = screening.id, screening.revision
-                deliveries.add(
-                    connection, Delivery(screening_id=key[0], revision=key[1], destination=name)
-                )
-                self._enqueue(connection, name, *key)
+        for name in names:
+            delivery = Delivery(
+                screening_id=screening.id, revision=screening.revision, destination=name
+            )
+            deliveries.add(connection, delivery)
+            _enqueue(self._jobs, connection, delivery)
 
     def _deliver(self, name: str, screening_id: str, revision: int) -> None:
         """Sends this revision, after any earlier one that is still pending.
@@ -79,12 +62,16 @@ class Courier:
         An outage raises, so the job keeps its place and the queue waits behind it. A report that
         is declined gives its place up, so that it holds back no other patient's.
         """
-        for delivery in self._archive.deliveries(screening_id):
-            is_due = delivery.state == State.PENDING and delivery.revision <= revision
-            if is_due and delivery.destination == name and not self._attempt(delivery):
-                delay = min(2**delivery.attempts, LONGEST_RETRY_SECONDS)
+        while due := [
+            delivery
+            for delivery in self._archive.deliveries(screening_id)
+            if (delivery.destination, delivery.state) == (name, State.PENDING)
+            and delivery.revision <= revision
+        ]:
+            if not self._attempt(due[0]):
+                delay = min(2 ** due[0].attempts, LONGEST_RETRY_SECONDS)
                 with self._archive.engine.begin() as connection:
-                    self._enqueue(connection, name, screening_id, revision, delay)
+                    _enqueue(self._jobs, connection, due[-1], delay)
                 return
 
     def _attempt(self, delivery: Delivery) -> bool:
@@ -92,49 +79,69 @@ class Courier:
         try:
             if delivery.destination not in self._open:
                 raise DeliveryFailed("the settings no longer send reports there")
-            peer, destination = self._open[delivery.destination]
             screening = self._archive.screening(delivery.screening_id, delivery.revision)
             with self._metrics.timing(f"deliver_{delivery.destination}"):
-                destination.send(peer, screening)
+                self._open[delivery.destination].send(self._archive, screening)
         except DeliveryFailed as error:
-            self._record(delivery, State.PENDING, str(error))
+            self._record(delivery, State.PENDING, error)
             raise
         except DeliveryRefused as error:
-            self._record(delivery, State.REFUSED, str(error))
+            self._record(delivery, State.REFUSED, error)
         except DeliveryDeclined as error:
-            self._record(delivery, State.PENDING, str(error))
-            return False
+            return self._declined(delivery, error)
         except Exception as error:  # one report that cannot be made must not block the queue
-            # The error's own text may quote the patient.
-            where = "".join(traceback.format_tb(error.__traceback__))
-            log.error("a report could not be made", exception=where)
-            self._record(delivery, State.PENDING, f"it could not be made ({type(error).__name__})")
-            return False
+            log.exception("a report could not be made")
+            cause = DeliveryDeclined(f"it could not be made ({type(error).__name__})")
+            return self._declined(delivery, cause)
         else:
             self._record(delivery, State.DELIVERED)
         return True
 
-    def _enqueue(
-        self, connection: Connection, name: str, screening_id: str, revision: int, delay: float = 0
-    ) -> None:
-        arguments = screening_id, revision
-        self._jobs.enqueue(
-            connection, f"deliver-{name}", screening_id, *arguments, delay_seconds=delay
-        )
+    def _declined(self, delivery: Delivery, error: DeliveryDeclined) -> bool:
+        is_last = delivery.attempts >= MOST_DECLINES
+        self._record(delivery, State.REFUSED if is_last else State.PENDING, error)
+        return is_last
 
-    def _record(self, delivery: Delivery, state: State, detail: str | None = None) -> None:
+    def _record(self, delivery: Delivery, state: State, error: DeliveryError | None = None) -> None:
         with self._archive.engine.begin() as connection:
-            deliveries.record_attempt(connection, delivery, state, detail)
+            if error:
+                deliveries.record_attempt(connection, delivery, state, str(error), error.answer)
+            else:
+                deliveries.record_attempt(connection, delivery, state)
+                deliveries.cancel_outdated(connection, delivery.screening_id)
+                _audit(connection, audit.SERVICE, Action.DELIVER, delivery)
         outcome = "failed" if state == State.PENDING else state.value
         self._metrics.deliveries.labels(delivery.destination, outcome).inc()
-        (log.warning if detail else log.info)(
+        (log.warning if error else log.info)(
             f"report {outcome}",
             screening=delivery.screening_id,
             revision=delivery.revision,
             destination=delivery.destination,
-            **({"cause": detail} if detail else {}),
+            **({"cause": str(error)} if error else {}),
         )
 
-    def _pending(self, name: str) -> int:
+    def _count(self, state: State, name: str) -> int:
         with self._archive.engine.connect() as connection:
-            return deliveries.count_pending(connection, name)
+            return deliveries.count(connection, state, name)
+
+
+def replay(
+    engine: Engine, queues: Queues, screening_id: str | None, destination: str | None, actor: str
+) -> list[Delivery]:
+    """Queues refused reports again, each under the identifier that it had."""
+    with engine.begin() as connection:
+        reopened = deliveries.reopen_refused(connection, screening_id, destination)
+        for delivery in reopened:
+            _enqueue(queues, connection, delivery)
+            _audit(connection, actor, Action.REPLAY, delivery)
+    return reopened
+
+
+def _enqueue(queues: Queues, connection: Connection, delivery: Delivery, delay: float = 0) -> None:
+    kind, arguments = f"deliver-{delivery.destination}", (delivery.screening_id, delivery.revision)
+    queues.enqueue(connection, kind, delivery.screening_id, *arguments, delay_seconds=delay)
+
+
+def _audit(connection: Connection, actor: str, action: Action, delivery: Delivery) -> None:
+    subject = delivery.screening_id, delivery.revision
+    audit.record(connection, actor, action, [subject], delivery.destination)

@@ -1,124 +1,203 @@
 """Accepts images and has them screened. Nothing is acknowledged before it is safely stored."""
 
+import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import IO
 
-import structlog
 from sqlalchemy import Connection
 
-from ocuscreen.domain.context import Context
-from ocuscreen.domain.errors import ConflictingInstance
-from ocuscreen.domain.results import NotScreened, Screening
-from ocuscreen.domain.vocabulary import EyeStatus
-from ocuscreen.imaging.dicom import read_dicom
+from ocuscreen.domain.context import Context, Patient
+from ocuscreen.domain.errors import ConflictingInstance, InvalidRequest, TooLarge, UnreadableImage
+from ocuscreen.domain.flags import Flag, FlagKind
+from ocuscreen.domain.results import DicomSource, Screening
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.file import File
-from ocuscreen.screening.release import released
-from ocuscreen.screening.screener import Screener
+from ocuscreen.screening.file import File, requested
+from ocuscreen.screening.identity import with_headers
 from ocuscreen.settings import Settings
-from ocuscreen.store import results, studies
-from ocuscreen.store.studies import StoredFile
-from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.delivery import Courier
-from ocuscreen.workflows.durable import Jobs
+from ocuscreen.store import audit, studies, suspicions
+from ocuscreen.store.audit import Action
+from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.workflows.archive import Archive, Pending
+from ocuscreen.workflows.backlog import Backlog
+from ocuscreen.workflows.publishing import Publisher, doubts_of
+from ocuscreen.workflows.resends import described, digest_of, is_same_instance, request_digest
 
-STUDY_JOB = "screen-study"
-LOCALISER = "it is a grey or infrared image, not a colour photograph"
-log = structlog.get_logger()
+MAX_STUDY_OBJECTS = 2048
+CHANGED_RESEND = [Flag(kind=FlagKind.CHANGED_RESEND)]
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One patient's files, each with its name."""
+
+    uploads: Sequence[tuple[str, IO[bytes]]]
+    context: Context
+    caller: str
+    idempotency_key: str | None = None
+    waits: bool = True
 
 
 class Intake:
     def __init__(
-        self, settings: Settings, screener: Screener, archive: Archive, jobs: Jobs, metrics: Metrics
+        self,
+        settings: Settings,
+        publisher: Publisher,
+        backlog: Backlog,
+        archive: Archive,
+        metrics: Metrics,
     ) -> None:
-        self._settings, self._screener, self._jobs = settings, screener, jobs
-        self._engine, self._folder, self._metrics = archive.engine, archive.folder, metrics
-        self.capacity = screener.capacity
-        self._courier = Courier(settings, archive, jobs, metrics)
-        jobs.define(STUDY_JOB, self._screen_study, concurrency=screener.capacity)
-        metrics.queue_depth.labels("studies").set_function(self._unsettled)
+        self._settings, self._publisher, self._backlog = settings, publisher, backlog
+        self._archive, self._engine, self._metrics = archive, archive.engine, metrics
+        self.capacity = publisher.capacity
 
-    def screen(self, files: Sequence[File], context: Context) -> Screening:
-        """Screens one patient's files now. On return the result is stored, its reports queued."""
-        screening = released(self._screener.screen(files, context), None, self._settings.release)
-        with self._metrics.timing("store"):
-            stored = [
-                StoredFile(self._folder.put(file.data), file.name, file.why_not_screened)
-                for file in files
-            ]
+    def submit(self, submission: Submission) -> Screening | Pending:
+        """On return the files are stored; and the result and its reports, if the caller waits."""
+        with self._archive.storing() as put:
+            with self._metrics.timing("store"):
+                keys = [put(stream) for _, stream in submission.uploads]
+            paths = map(self._archive.folder.path, keys)
+            names = (name for name, _ in submission.uploads)
+            files = requested(list(map(File.of, names, paths)))
+            study, patient = _study_of(submission, files)
+            if repeated := self._repeated(study):
+                return repeated
+            stored = _without_repeated_uids(
+                [described(file, key, patient) for file, key in zip(files, keys, strict=True)]
+            )
+            screening = None
+            # With no photograph there is nothing to wait for, and the screener says why.
+            if submission.waits or all(file.why_not_screened for file in files):
+                with self._engine.connect() as connection:
+                    doubts = doubts_of(_suspected(connection, study, patient, stored))
+                screening = self._publisher.screen(files, submission.context, doubts)
+                screening = screening.model_copy(update={"id": study.id})
+            outcome = self._add_request(study, patient, stored, screening) or self._repeated(study)
+        assert outcome
+        return outcome
+
+    def accept(self, stream: IO[bytes], sender: str, study_uid: str | None = None) -> DicomSource:
+        """Stores one pushed object. Its study is screened once no other has come for a while."""
+        with self._archive.storing() as put, self._metrics.timing("store"):
+            key = put(stream)
+            file = File.of("the object", self._archive.folder.path(key))
+            if not (header := file.header):
+                raise UnreadableImage("the object is not DICOM")
+            if study_uid not in (None, header.source.study_uid):
+                raise InvalidRequest("the object is of another study than the address names")
+            if header.is_ours:
+                return header.source
+            file = replace(file, name=header.source.sop_instance_uid)
+            stored = described(file, key, header.patient)
             with self._engine.begin() as connection:
-                studies.add_request(connection, screening.id, stored)
-                self._publish(connection, screening)
-        self._announce(screening)
+                for study in studies.of_patient_in_study(
+                    connection, header.source.study_uid, header.patient
+                ):
+                    if same_uid := studies.files_of(connection, study.id, file.name):
+                        break
+                    if study.has_images and not study.withdrawn:
+                        self._add_object(connection, study, header.patient, stored, sender)
+                        return header.source
+            (first,) = same_uid
+            is_same = first.fingerprint == stored.fingerprint
+            if study.has_images:
+                kept = self._archive.file(first)
+                is_same = is_same_instance(kept, file, same_fingerprint=is_same)
+            if not is_same:
+                self._flag_resend(study)
+                raise ConflictingInstance("this UID is stored with other pixels or another eye")
+            return header.source
+
+    def _add_object(
+        self, connection: Connection, study: Study, patient: Patient, file: StoredFile, sender: str
+    ) -> None:
+        if study.file_count >= MAX_STUDY_OBJECTS:
+            raise TooLarge(f"the study is past the limit of {MAX_STUDY_OBJECTS} objects")
+        if not study.file_count:
+            self._backlog.check_room(connection)
+            raised = suspicions.of_pushed_study(connection, study, patient)
+            self._publisher.flag(connection, study.id, raised)
+        self._publisher.flag(connection, study.id, _suspected(connection, study, patient, [file]))
+        studies.add_file(connection, study, file)
+        audit.record(connection, sender, Action.SUBMIT, [(study.id, None)])
+        quiet = self._settings.study_quiet_seconds
+        self._backlog.add(connection, study.id, study.file_count + 1, quiet)
+
+    def _add_request(
+        self,
+        study: Study,
+        patient: Patient | None,
+        stored: Sequence[StoredFile],
+        screening: Screening | None,
+    ) -> Screening | Pending | None:
+        """None if a request with the same Idempotency-Key was quicker."""
+        with self._engine.begin() as connection:
+            if not screening:
+                self._backlog.check_room(connection)
+            study = replace(study, settled_count=len(stored) if screening else 0)
+            if not studies.add_request(connection, study, stored):
+                return None
+            raised = _suspected(connection, study, patient, stored)
+            self._publisher.flag(connection, study.id, raised)
+            audit.record(connection, study.submitted_by or "", Action.SUBMIT, [(study.id, None)])
+            if not screening:
+                self._backlog.add(connection, study.id, len(stored))
+                return Pending(id=study.id)
+            screening = self._publisher.publish(connection, screening, None)
+        self._publisher.announce(screening)
         return screening
 
-    def accept(self, data: bytes) -> None:
-        """Stores one pushed object. Its study is screened once no other has come for a while."""
-        dataset, header = read_dicom(data)
-        if header.is_ours:
-            return
-        instance, patient = header.source.sop_instance_uid, header.patient
-        # A localiser that counted as a failed photograph would ask for a retake that cannot help.
-        reason = header.why_not_screened or (LOCALISER if header.is_localiser else None)
-        with self._metrics.timing("store"):
-            key = self._folder.put(data)
-            file = StoredFile(key, instance, reason, instance, patient.model_dump_json())
-            with self._engine.begin() as connection:
-                study, count = studies.open_study(connection, header.source.study_uid, patient)
-                if studies.add_file(connection, study, count, file):
-                    quiet = self._settings.study_quiet_seconds
-                    self._jobs.enqueue(
-                        connection, STUDY_JOB, study, study, count + 1, False, delay_seconds=quiet
-                    )
-                    return
-                (first,) = (f for f in studies.files_of(connection, study) if f.name == instance)
-        self._folder.remove(key)
-        kept, kept_header = read_dicom(self._folder.get(first.key))
-        if (kept.get("PixelData"), kept_header.eye) != (dataset.get("PixelData"), header.eye):
-            raise ConflictingInstance("this UID is stored with other pixels or another eye")
-
-    def _screen_study(self, study: str, file_count: int, has_waited: bool) -> None:
+    def _repeated(self, study: Study) -> Screening | Pending | None:
+        """What became of the earlier request with this Idempotency-Key, if there was one."""
+        if not study.request_key:
+            return None
         with self._engine.connect() as connection:
-            stored, earlier = studies.files_of(connection, study), results.find(connection, study)
-        if len(stored) > file_count:
-            return  # the later file's own job covers this one
-        photographs = [file for file in stored if not file.why_not_screened]
-        if len(photographs) == (len(earlier.images) if earlier else 0):
-            with self._engine.begin() as connection:
-                studies.settle(connection, study, file_count)  # only companions are new
-            return
+            first = studies.of_request(connection, study.request_key)
+        if not first:
+            return None
+        if first.request_digest != study.request_digest:
+            self._flag_resend(first)
+            raise ConflictingInstance(
+                f"this Idempotency-Key was used for other files or another context, in screening "
+                f"{first.id}, which is kept; give each new request a new key"
+            )
+        outcome = self._archive.outcome(first.id)
+        if isinstance(outcome, Screening):
+            self._archive.record(study.submitted_by or "", Action.READ, [outcome], "screen")
+        return outcome
 
-        files = [File.of(file.name, self._folder.get(file.key)) for file in photographs]
-        screening = self._screener.screen(files, Context(), keep_unreadable=True)
-        wait = self._settings.study_incomplete_seconds - self._settings.study_quiet_seconds
-        is_complete = all(eye.status == EyeStatus.ASSESSED for eye in screening.eyes.values())
-        if not (is_complete or has_waited or wait <= 0):
-            with self._engine.begin() as connection:
-                self._jobs.enqueue(
-                    connection, STUDY_JOB, study, study, file_count, True, delay_seconds=wait
-                )
-            return
-
-        companions = [
-            NotScreened(name=file.name, reason=file.why_not_screened)
-            for file in stored
-            if file.why_not_screened
-        ]
-        screening = screening.model_copy(update={"id": study, "not_screened": companions})
-        screening = released(screening, earlier, self._settings.release)
+    def _flag_resend(self, study: Study) -> None:
         with self._engine.begin() as connection:
-            if not studies.settle(connection, study, file_count):
-                return
-            self._publish(connection, screening)
-        self._announce(screening)
+            self._publisher.flag(connection, study.id, CHANGED_RESEND)
 
-    def _publish(self, connection: Connection, screening: Screening) -> None:
-        results.add_revision(connection, screening)
-        self._courier.post(connection, screening)
 
-    def _announce(self, screening: Screening) -> None:
-        self._metrics.screenings.labels(screening.decision, screening.triage).inc()
-        log.info("screened", screening=screening.id, revision=screening.revision)
+def _study_of(submission: Submission, files: Sequence[File]) -> tuple[Study, Patient | None]:
+    headers = [file.header for file in files if file.header]
+    patient = with_headers(submission.context, headers).patient
+    key = submission.idempotency_key
+    study = Study(
+        str(uuid.uuid4()),
+        study_uid=headers[0].source.study_uid if headers else None,
+        patient_id=patient.id if patient else None,
+        submitted_by=submission.caller,
+        context=submission.context.model_dump_json(),
+        request_key=digest_of(submission.caller, key) if key else None,
+        request_digest=request_digest(files, submission.context) if key else None,
+    )
+    return study, patient
 
-    def _unsettled(self) -> int:
-        with self._engine.connect() as connection:
-            return studies.count_unsettled(connection)
+
+def _without_repeated_uids(stored: Sequence[StoredFile]) -> list[StoredFile]:
+    """A request may hold one object twice, and a screening's UIDs are unique."""
+    uids = [file.sop_instance_uid for file in stored]
+    return [
+        replace(file, sop_instance_uid=None) if file.sop_instance_uid in uids[:position] else file
+        for position, file in enumerate(stored)
+    ]
+
+
+def _suspected(
+    connection: Connection, study: Study, patient: Patient | None, stored: Sequence[StoredFile]
+) -> list[Flag]:
+    named = patient or Patient()
+    return [flag for file in stored for flag in suspicions.of_image(connection, study, named, file)]

@@ -1,0 +1,97 @@
+"""The routes that correct, replay, erase and audit. Each needs an administrator's key."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from ocuscreen.api.callers import Administrator, TheArchive, TheService
+from ocuscreen.api.problems import documented
+from ocuscreen.api.screenings import linked
+from ocuscreen.domain.context import Identifier, Value
+from ocuscreen.domain.results import Screening
+from ocuscreen.store import audit, deliveries
+from ocuscreen.store.deliveries import Delivery, State
+from ocuscreen.workflows.corrections import Reason, Reassignment
+from ocuscreen.workflows.delivery import replay
+from ocuscreen.workflows.erasure import Erasure, erase_patient
+from ocuscreen.workflows.routes import DestinationName
+
+router = APIRouter(tags=["administration"], responses=documented(403))
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Word = Annotated[str, Field(min_length=1, max_length=64)]
+
+
+class Refusals(Value):
+    """What is left out does not narrow the choice."""
+
+    screening_id: Word | None = None
+    destination: DestinationName | None = None
+
+
+class WhoseData(Value):
+    patient_id: Word
+    issuer: Identifier = None
+
+
+@router.post("/screenings/{screening_id}/release", responses=documented(404, 409))
+def release(
+    service: TheService, caller: Administrator, screening_id: str, why: Reason
+) -> Screening:
+    """Dismisses the screening's flags. If they held it, it is sent, as a new revision."""
+    return linked(service.corrections.release(screening_id, why.reason, caller.name))
+
+
+@router.post("/screenings/{screening_id}/withdraw", responses=documented(404, 409))
+def withdraw(
+    service: TheService, caller: Administrator, screening_id: str, why: Reason
+) -> Screening:
+    """Sends a retraction wherever a report of it went."""
+    return linked(service.corrections.withdraw(screening_id, why.reason, caller.name))
+
+
+@router.post("/screenings/{screening_id}/reassign", responses=documented(404, 409))
+def reassign(
+    service: TheService, caller: Administrator, screening_id: str, right: Reassignment
+) -> Screening:
+    """Withdraws the screening, and gives the right patient's new one."""
+    return linked(service.corrections.reassign(screening_id, right, caller.name))
+
+
+@router.get("/deliveries")
+def list_undelivered(
+    archive: TheArchive,
+    _: Administrator,
+    state: State = State.REFUSED,
+    destination: DestinationName | None = None,
+    limit: Limit = 100,
+) -> list[Delivery]:
+    with archive.engine.connect() as connection:
+        return deliveries.in_state(connection, state, destination, limit)
+
+
+@router.post("/deliveries/replay")
+def replay_refused(service: TheService, caller: Administrator, which: Refusals) -> list[Delivery]:
+    """Sends refused reports again, and gives those that were queued."""
+    engine, jobs = service.archive.engine, service.jobs
+    return replay(engine, jobs, which.screening_id, which.destination, caller.name)
+
+
+@router.post("/erasures")
+def erase(archive: TheArchive, caller: Administrator, whose: WhoseData) -> Erasure:
+    """Deletes one patient's results and images for good. It tells no destination."""
+    return erase_patient(archive, whose.patient_id, whose.issuer, caller.name)
+
+
+@router.get("/audit")
+def list_audit(
+    archive: TheArchive,
+    _: Administrator,
+    screening_id: str | None = None,
+    actor: str | None = None,
+    before: Annotated[int | None, Query(ge=0, lt=2**53, description="An entry's `id`")] = None,
+    limit: Limit = 100,
+) -> list[audit.Entry]:
+    """Who read or changed which result, newest first."""
+    with archive.engine.connect() as connection:
+        return audit.newest(connection, screening_id, actor, before, limit)

@@ -1,0 +1,169 @@
+"""The operator's commands. They work on the service's database, whether or not it is running."""
+
+import getpass
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ocuscreen.domain.errors import NotFound
+from ocuscreen.domain.vocabulary import Role
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+    from ocuscreen.store.deliveries import Delivery
+
+app = typer.Typer()
+keys = typer.Typer(no_args_is_help=True, help="Make, list and revoke API keys.")
+deliveries = typer.Typer(no_args_is_help=True, help="List and replay undelivered reports.")
+app.add_typer(keys, name="keys")
+app.add_typer(deliveries, name="deliveries")
+
+Destination = Annotated[Literal["pacs", "emr", "fhir"] | None, typer.Option()]
+Limit = Annotated[int, typer.Option(min=1, max=10**9)]
+
+
+@keys.command("create")
+def create_key(name: str, role: Role = Role.SUBMIT) -> None:
+    """Print a new key, which is shown only this once."""
+    from ocuscreen.access.keys import Keys
+
+    print(Keys(_database(creating=True)).make(name, role, _actor()))
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """List every key's name and role."""
+    from ocuscreen.access.keys import Keys
+
+    listed = Keys(_database()).listed().items()
+    _print("name role state", ((k.name, k.role, "revoked" if r else "active") for k, r in listed))
+
+
+@keys.command("revoke")
+def revoke_key(name: str) -> None:
+    """Stop a key from working, at once."""
+    from ocuscreen.access.keys import Keys
+
+    Keys(_database()).revoke(name, _actor())
+
+
+@deliveries.command("list")
+def list_deliveries(
+    state: Literal["refused", "pending"] = "refused",
+    destination: Destination = None,
+    limit: Limit = 100,
+) -> None:
+    """List reports that were refused, or are still to be sent, and why."""
+    from ocuscreen.store.deliveries import State, in_state
+
+    with _database().connect() as connection:
+        _print_deliveries(in_state(connection, State(state), destination, limit))
+
+
+@deliveries.command("replay")
+def replay_deliveries(
+    screening: Annotated[str | None, typer.Argument(help="Its id; else every one.")] = None,
+    destination: Destination = None,
+) -> None:
+    """Queue refused reports again. The service sends them."""
+    from ocuscreen.workflows.delivery import replay
+    from ocuscreen.workflows.durable import Queues
+
+    engine = _database()
+    if not (queued := replay(engine, Queues(engine), screening, destination, _actor())):
+        raise NotFound("there is no such refused report")
+    _print_deliveries(queued)
+
+
+@app.command()
+def audit(
+    screening: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    actor: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    limit: Limit = 100,
+) -> None:
+    """List who read or changed which result, newest first."""
+    from ocuscreen.store.audit import newest
+
+    with _database().connect() as connection:
+        entries = newest(connection, screening, actor, None, limit)
+    _print(
+        "time actor action screening revision detail",
+        (
+            (f"{e.at:%Y-%m-%dT%H:%M:%SZ}", e.actor, e.action, e.screening_id, e.revision, e.detail)
+            for e in entries
+        ),
+    )
+
+
+@app.command()
+def erase(
+    patient_id: str,
+    issuer: Annotated[str | None, typer.Option(help="The id's issuer, if it has one.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Delete one patient's results and images for good."""
+    from ocuscreen.settings import read_settings
+    from ocuscreen.store.folder import Folder
+    from ocuscreen.workflows.archive import Archive
+    from ocuscreen.workflows.erasure import erase_patient
+
+    archive = Archive(_database(), Folder(read_settings().images_dir))
+    if not yes:
+        typer.confirm(f"Erase everything stored for {patient_id}?", abort=True)
+    done = erase_patient(archive, patient_id.strip(), issuer or None, _actor())
+    for other in done.other_issuers:
+        print(f"This id is also stored with {f'--issuer {other}' if other else 'no issuer'}.")
+    if not done.erased:
+        raise NotFound("nothing is stored under that id and issuer")
+    print(f"Screenings erased: {len(done.erased)}")
+
+
+@app.command()
+def check() -> None:
+    """Test the database, storage, models, GPU and each destination, and say what to fix."""
+    from ocuscreen.cli.check import check_all
+
+    os.umask(0o077)
+    if not check_all():
+        raise typer.Exit(1)
+
+
+def _database(*, creating: bool = False) -> "Engine":
+    from ocuscreen.settings import read_settings
+    from ocuscreen.store.database import open_database
+
+    os.umask(0o077)
+    settings = read_settings()
+    if creating:
+        settings.data_dir.mkdir(parents=True, exist_ok=True)
+    elif not (settings.database_url or settings.data_dir.is_dir()):
+        raise NotFound(f"there is no data in {settings.data_dir}; set OCUSCREEN_DATA_DIR")
+    return open_database(settings.database)
+
+
+def _actor() -> str:
+    return f"(shell: {getpass.getuser()})"
+
+
+def _print_deliveries(listed: Iterable["Delivery"]) -> None:
+    _print(
+        "screening revision destination attempts fault answer",
+        (
+            (d.screening_id, d.revision, d.destination, d.attempts, d.detail, d.answer)
+            for d in listed
+        ),
+    )
+
+
+def _print(headings: str, rows: Iterable[Sequence[object]]) -> None:
+    """In columns. Others wrote some of the text, so its control characters are dropped."""
+    lines = [headings.upper().split()] + [
+        ["".join(filter(str.isprintable, "-" if cell is None else str(cell))) for cell in row]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -1,0 +1,94 @@
+"""`ocuscreen check`: tries each thing that the service depends on."""
+
+import io
+import shutil
+from collections.abc import Callable
+from functools import partial
+
+from ocuscreen.access import tls
+from ocuscreen.domain.errors import OcuscreenError
+from ocuscreen.screening.models import read_models
+from ocuscreen.screening.screener import Screener
+from ocuscreen.settings import Settings, read_settings
+from ocuscreen.store import deliveries, studies
+from ocuscreen.store.database import OUTAGES, open_database
+from ocuscreen.store.folder import Folder
+from ocuscreen.workflows.routes import DESTINATIONS, destinations
+
+FIXES = {
+    "database": "OCUSCREEN_DATA_DIR, or OCUSCREEN_DATABASE_URL, must be writable by this user",
+    "storage": "OCUSCREEN_DATA_DIR, or OCUSCREEN_STORAGE_URL, must be writable and have room",
+    "models": "point OCUSCREEN_MODELS_DIR at whole bundles, or unset it for the shipped ones",
+    "gpu": "install the NVIDIA driver and ocuscreen's 'gpu' extra, or set OCUSCREEN_DEVICE=cpu",
+    "network": "correct that setting",
+    **{
+        name: f"check OCUSCREEN_{name.upper()}_URL, and that it is up and lets this machine in"
+        for name in DESTINATIONS
+    },
+}
+
+
+def check_all() -> bool:
+    """Prints a line for each trial, and says whether all passed."""
+    settings = read_settings()
+    trials: dict[str, Callable[[Settings], str]] = {
+        "database": _database,
+        "storage": _storage,
+        "models": _models,
+        "gpu": _gpu,
+        "network": _network,
+        **{name: partial(_destination, name) for name in DESTINATIONS},
+    }
+    passed = True
+    for name, trial in trials.items():
+        try:
+            print(f"ok      {name:9}{trial(settings)}", flush=True)
+        except (OcuscreenError, *OUTAGES) as error:
+            passed = False
+            print(f"FAILED  {name:9}{str(error).splitlines()[0]}\n{'':17}Fix: {FIXES[name]}")
+    return passed
+
+
+def _database(settings: Settings) -> str:
+    settings.data_dir.mkdir(parents=True, exist_ok=True)
+    with open_database(settings.database).begin() as connection:
+        studies.lock(connection, "")
+        waiting = studies.count_unsettled(connection)
+        pending, refused = (
+            sum(deliveries.count(connection, state, name) for name in DESTINATIONS)
+            for state in (deliveries.State.PENDING, deliveries.State.REFUSED)
+        )
+    return f"{waiting} studies to screen, {pending} reports to send, {refused} refused"
+
+
+def _storage(settings: Settings) -> str:
+    folder = Folder(settings.images_dir)
+    folder.remove(folder.put(io.BytesIO(b"a trial")))
+    return (
+        f"{shutil.disk_usage(settings.images_dir).free / 1e9:.1f} GB free in {settings.images_dir}"
+    )
+
+
+def _models(settings: Settings) -> str:
+    with Screener(read_models(settings.models_dir), "cpu") as screener:
+        return ", ".join(f"{kind} {label}" for kind, label in screener.models.items())
+
+
+def _gpu(settings: Settings) -> str:
+    if settings.device == "cpu":
+        return "not used, since OCUSCREEN_DEVICE is cpu"
+    # With the shipped bundles, so that a fault in a site's own is not blamed on the GPU.
+    with Screener(read_models(), settings.device) as screener:
+        return "in use" if screener.device == "cuda" else "none is usable, so the CPU is used"
+
+
+def _network(settings: Settings) -> str:
+    settings.check_callers()
+    if tls.listening(settings, asks_certificate=True):
+        return f"{settings.host}, with TLS{'' if settings.dicom_tls else ' for HTTP only'}"
+    return f"{settings.host}, {'loopback only' if settings.is_local else 'in clear: no TLS is set'}"
+
+
+def _destination(name: str, settings: Settings) -> str:
+    destination = destinations(settings).get(name)
+    return destination.probe() if destination else "not set"

@@ -1,0 +1,76 @@
+"""Who read or changed which result. It names screenings by id, and never a patient."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from sqlalchemy import Connection, insert, select, update
+
+from ocuscreen.domain.context import Value
+from ocuscreen.store.database import microseconds
+from ocuscreen.store.tables import audit
+
+SERVICE = "(service)"
+"""The actor for what no one asked for. No key can have this name."""
+Subject = tuple[str | None, int | None]
+"""A screening's id and revision."""
+
+
+class Action(StrEnum):
+    SUBMIT = "submit"
+    SCREEN = "screen"
+    READ = "read"
+    DELIVER = "deliver"
+    REPLAY = "replay"
+    RELEASE = "release"
+    WITHDRAW = "withdraw"
+    REASSIGN = "reassign"
+    DELETE_IMAGES = "delete_images"
+    ERASE = "erase"
+    MAKE_KEY = "make_key"
+    REVOKE_KEY = "revoke_key"
+
+
+class Entry(Value):
+    id: int
+    at: datetime
+    actor: str
+    action: Action
+    screening_id: str | None
+    revision: int | None
+    detail: str | None
+
+
+def record(
+    connection: Connection,
+    actor: str,
+    action: Action,
+    subjects: Iterable[Subject] = ((None, None),),
+    detail: str | None = None,
+) -> None:
+    shared = {"at_us": microseconds(), "actor": actor, "action": action.value, "detail": detail}
+    if rows := [{**shared, "screening_id": id_, "revision": number} for id_, number in subjects]:
+        connection.execute(insert(audit), rows)
+
+
+def newest(
+    connection: Connection,
+    screening_id: str | None,
+    actor: str | None,
+    before: int | None,
+    limit: int,
+) -> list[Entry]:
+    query = select(audit).order_by(audit.c.id.desc()).limit(limit)
+    for column, value in ((audit.c.screening_id, screening_id), (audit.c.actor, actor)):
+        query = query.where(column == value) if value else query
+    if before is not None:
+        query = query.where(audit.c.id < before)
+    rows = map(dict, connection.execute(query).mappings())
+    return [Entry(at=datetime.fromtimestamp(row.pop("at_us") / 1e6, UTC), **row) for row in rows]
+
+
+def forget_details(connection: Connection, screening_id: str) -> None:
+    """A reason is free text, and may name the patient."""
+    connection.execute(
+        update(audit).where(audit.c.screening_id == screening_id).values(detail=None)
+    )

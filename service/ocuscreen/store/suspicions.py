@@ -1,0 +1,69 @@
+"""What the stored files say against a new one: that it may be another patient's."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, or_, select
+
+from ocuscreen.domain.context import Patient
+from ocuscreen.domain.flags import Flag, FlagKind
+from ocuscreen.screening.identity import conflict
+from ocuscreen.store import studies
+from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store.tables import files, screenings
+
+MOST_COMPARED = 50
+"""Real images have one or two holders. A test picture may have thousands."""
+_HOLDERS = (
+    select(screenings.c.id, screenings.c.reassigned, files.c.patient)
+    .join_from(files, screenings)
+    .where(~screenings.c.withdrawn, files.c.patient_id.is_not(None))
+)
+
+
+def of_image(
+    connection: Connection, study: Study, patient: Patient, file: StoredFile
+) -> Iterator[Flag]:
+    """An image is the same one if it has the same UID, or the same pixels in the same study."""
+    if file.why_not_screened or not patient.id:
+        return
+    others = _HOLDERS.where(screenings.c.id != study.id)
+    same_pixels = files.c.fingerprint == (file.fingerprint or "")
+    same_image = []
+    if file.sop_instance_uid:
+        same_image.append(others.where(files.c.sop_instance_uid == file.sop_instance_uid))
+    if study.study_uid:
+        in_study = select(screenings.c.id).where(screenings.c.study_uid == study.study_uid)
+        # As an expression, so that the database starts from the study and not from the pixels.
+        digest = files.c.fingerprint.concat("") == (file.fingerprint or "")
+        same_image.append(others.where(files.c.screening_id.in_(in_study), digest))
+    found = []
+    for query in same_image:
+        for other, is_reassigned, known in connection.execute(query.limit(MOST_COMPARED)):
+            if conflict(patient, Patient.model_validate_json(known)):
+                found.append(Flag(kind=FlagKind.OTHER_PATIENT, other_screening=other))
+            elif is_reassigned and study.push_key:  # its report is in this chart already
+                found.append(Flag(kind=FlagKind.AFTER_WITHDRAWAL, other_screening=other))
+    yield from found
+    if not found:
+        # Two ranges, since an index cannot serve "not equal".
+        under_other_id = or_(
+            same_pixels & (files.c.patient_id < patient.id),
+            same_pixels & (files.c.patient_id > patient.id),
+        )
+        if other := connection.scalar(others.where(under_other_id).limit(1)):
+            yield Flag(kind=FlagKind.SAME_PIXELS, other_screening=other)
+
+
+def of_pushed_study(connection: Connection, study: Study, patient: Patient) -> Iterator[Flag]:
+    """For a screening that has just been opened."""
+    for other in studies.where(
+        connection,
+        screenings.c.study_uid == study.study_uid,
+        screenings.c.push_key.is_not(None),
+        screenings.c.id != study.id,
+    )[:MOST_COMPARED]:
+        differs = any(conflict(patient, p) for p in studies.patients_of(connection, other.id))
+        if differs and not other.withdrawn:
+            yield Flag(kind=FlagKind.MIXED_STUDY, other_screening=other.id)
+        elif other.withdrawn and not differs:
+            yield Flag(kind=FlagKind.AFTER_WITHDRAWAL, other_screening=other.id)

@@ -1,0 +1,64 @@
+"""Erases a patient, and deletes images at the end of their retention."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Connection
+
+from ocuscreen.domain.context import Value
+from ocuscreen.store import audit, deletion, studies
+from ocuscreen.store.audit import Action
+from ocuscreen.store.database import flush_deleted
+from ocuscreen.workflows.archive import Archive
+
+SCREENINGS_AT_ONCE = 100
+ABANDONED_SECONDS = 3600
+
+
+class Erasure(Value):
+    erased: list[str]
+    """The ids of the screenings."""
+    other_issuers: list[str | None]
+    """Those under which the same patient id is still stored, since they may be other people."""
+
+
+def erase_patient(archive: Archive, patient_id: str, issuer: str | None, actor: str) -> Erasure:
+    with archive.engine.begin() as connection:
+        found = deletion.of_patient(connection, patient_id)
+        erased = [screening_id for screening_id, theirs in found.items() if theirs == issuer]
+        keys = _doubt_files(archive, connection, erased)
+        for screening_id in erased:
+            deletion.erase(connection, screening_id)
+        audit.record(connection, actor, Action.ERASE, [(each, None) for each in erased])
+    for key in keys:
+        archive.folder.remove(key)
+    flush_deleted(archive.engine)
+    return Erasure(erased=erased, other_issuers=sorted(set(found.values()) - {issuer}, key=str))
+
+
+def delete_old_images(archive: Archive, days: float) -> None:
+    """0 days keeps them for ever."""
+    before = datetime.now(UTC) - timedelta(days)
+    while days:
+        with archive.engine.begin() as connection:
+            expired = deletion.expire_images(connection, before, SCREENINGS_AT_ONCE)
+            keys = _doubt_files(archive, connection, expired)
+            subjects = [(each, None) for each in expired]
+            audit.record(connection, audit.SERVICE, Action.DELETE_IMAGES, subjects)
+        for key in keys:
+            archive.folder.remove(key)
+        if not expired:
+            return
+
+
+def remove_abandoned(archive: Archive, after_seconds: float = ABANDONED_SECONDS) -> None:
+    """Files that a crash or an outage left with no row, which no erasure could ever find."""
+    for key in archive.folder.in_doubt(after_seconds):
+        archive.resolve([key])
+
+
+def _doubt_files(archive: Archive, connection: Connection, screenings: Sequence[str]) -> list[str]:
+    keys = [file.key for each in screenings for file in studies.files_of(connection, each)]
+    for key in keys:
+        archive.folder.doubt(key)
+    return keys

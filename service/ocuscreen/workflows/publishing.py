@@ -1,0 +1,96 @@
+"""Screens files, and stores a result together with its deliveries."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+import structlog
+from sqlalchemy import Connection
+
+from ocuscreen.domain.context import Context
+from ocuscreen.domain.flags import Flag, FlagKind
+from ocuscreen.domain.results import Screening
+from ocuscreen.metrics import Metrics
+from ocuscreen.screening.file import File
+from ocuscreen.screening.release import released
+from ocuscreen.screening.screener import Screener
+from ocuscreen.settings import Settings
+from ocuscreen.store import audit, flags, results
+from ocuscreen.workflows.delivery import Courier
+
+MOST_IMAGES_IN_HAND = 64
+MUTUAL = {FlagKind.OTHER_PATIENT, FlagKind.MIXED_STUDY}
+"""Nothing says which of the two screenings is the wrong one, so both get the flag."""
+log = structlog.get_logger()
+
+
+def doubts_of(raised: Iterable[Flag]) -> list[str]:
+    return sorted({flag.kind.doubt for flag in raised if flag.kind.doubt})
+
+
+class Publisher:
+    def __init__(
+        self, settings: Settings, screener: Screener, courier: Courier, metrics: Metrics
+    ) -> None:
+        self._settings, self._screener = settings, screener
+        self._courier, self._metrics = courier, metrics
+        self.capacity = screener.capacity
+        self._turn, self._room = threading.Lock(), threading.Semaphore(MOST_IMAGES_IN_HAND)
+
+    def screen(
+        self,
+        files: Sequence[File],
+        context: Context,
+        doubts: Sequence[str] = (),
+        *,
+        keep_unreadable: bool = False,
+    ) -> Screening:
+        """Waits for room first: decoding outruns the networks, and would fill the memory."""
+        places = max(1, min(len(files), MOST_IMAGES_IN_HAND))
+        with self._turn:
+            for _ in range(places):
+                self._room.acquire()
+        try:
+            return self._screener.screen(
+                files, context, keep_unreadable=keep_unreadable, doubts=doubts
+            )
+        finally:
+            self._room.release(places)
+
+    def flag(self, connection: Connection, screening_id: str, raised: Iterable[Flag]) -> None:
+        for flag in list(raised):
+            if flags.add(connection, screening_id, flag):
+                self._metrics.flags.labels(flag.kind).inc()
+                log.warning("flagged", screening=screening_id, kind=flag.kind.value)
+            if flag.kind in MUTUAL and flag.other_screening:
+                mirrored = Flag(kind=flag.kind, other_screening=screening_id)
+                flags.add(connection, flag.other_screening, mirrored)
+
+    def publish(
+        self, connection: Connection, screening: Screening, earlier: Screening | None
+    ) -> Screening:
+        """Stores the screening as the next revision, and queues its reports unless it is held."""
+        if not (earlier or screening.reassigned_from) and self._is_old(screening):
+            self.flag(connection, screening.id, [Flag(kind=FlagKind.OLD_STUDY)])
+        raised = flags.still_open(connection, [screening.id])[screening.id]
+        held = any(flag.kind.holds for flag in raised)
+        screening = released(screening, earlier, self._settings.release, held=held)
+        self.store(connection, screening)
+        subject = screening.id, screening.revision
+        audit.record(connection, audit.SERVICE, audit.Action.SCREEN, [subject])
+        return screening.model_copy(update={"flags": raised})
+
+    def store(self, connection: Connection, screening: Screening) -> None:
+        results.add_revision(connection, screening)
+        self._courier.post(connection, screening)
+
+    def announce(self, screening: Screening) -> None:
+        """For after the commit."""
+        self._metrics.screenings.labels(screening.decision, screening.triage).inc()
+        log.info("screened", screening=screening.id, revision=screening.revision)
+
+    def _is_old(self, screening: Screening) -> bool:
+        limit = timedelta(self._settings.hold_after_days)
+        if not (limit and screening.captured_at and screening.patient and screening.patient.id):
+            return False
+        return screening.created_at - screening.captured_at.astimezone() > limit

@@ -1,0 +1,75 @@
+"""The one table of destinations: which screenings each takes, in what form, and how to test it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, get_args
+
+from pydantic import SecretStr
+
+from ocuscreen.access import tls
+from ocuscreen.destinations import dicomweb, emr, fhir, pacs
+from ocuscreen.destinations.web import Web
+from ocuscreen.domain.results import Screening
+from ocuscreen.reports.fhir import fhir_bundle
+from ocuscreen.reports.identifiers import control_id
+from ocuscreen.reports.oru import oru
+from ocuscreen.settings import Peer, Settings
+from ocuscreen.workflows.archive import Archive
+
+DestinationName = Literal["pacs", "emr", "fhir"]
+DESTINATIONS: tuple[DestinationName, ...] = get_args(DestinationName)
+
+
+@dataclass(frozen=True)
+class Destination:
+    send: Callable[[Archive, Screening], None]
+    probe: Callable[[], str]
+    """Sends no report. It says what it found, or raises as `send` would."""
+    takes: Callable[[Screening], bool] = lambda _: True
+
+
+def destinations(settings: Settings) -> dict[str, Destination]:
+    """Those that the settings name."""
+    makers = {"pacs": _pacs, "emr": _emr, "fhir": _fhir}
+    return {
+        name: makers[name](settings, peer)
+        for name in DESTINATIONS
+        if (peer := getattr(settings, f"{name}_url"))
+    }
+
+
+def _pacs(settings: Settings, peer: Peer) -> Destination:
+    if peer.url:
+        web = _web(settings, "the PACS", peer, settings.pacs_token)
+        store, probe = partial(dicomweb.store, web), partial(dicomweb.probe, web)
+    else:
+        link = pacs.Link(peer, settings.ae_title, tls.connecting(settings) if peer.tls else None)
+        store, probe = partial(pacs.store, link), partial(pacs.probe, link)
+    return Destination(
+        lambda archive, screening: store(archive.dicom_objects(screening)),
+        probe,
+        takes=lambda screening: screening.study_uid is not None,
+    )
+
+
+def _emr(settings: Settings, peer: Peer) -> Destination:
+    link = emr.Link(peer, tls.connecting(settings) if peer.tls else None)
+    return Destination(
+        lambda _, screening: emr.send(link, oru(screening, settings.hl7), control_id(screening)),
+        partial(emr.probe, link),
+    )
+
+
+def _fhir(settings: Settings, peer: Peer) -> Destination:
+    web = _web(settings, "the FHIR server", peer, settings.fhir_token)
+    return Destination(
+        lambda _, screening: fhir.send(web, fhir_bundle(screening)), partial(fhir.probe, web)
+    )
+
+
+def _web(settings: Settings, name: str, peer: Peer, token: SecretStr | None) -> Web:
+    assert peer.url
+    return Web(
+        name, peer.url, token.get_secret_value() if token else None, tls.connecting(settings)
+    )

@@ -1,0 +1,33 @@
+"""The workflows, put together."""
+
+from functools import partial
+
+from ocuscreen.metrics import Metrics
+from ocuscreen.screening.screener import Screener
+from ocuscreen.settings import Settings
+from ocuscreen.workflows.archive import Archive
+from ocuscreen.workflows.backlog import Backlog
+from ocuscreen.workflows.corrections import Corrections
+from ocuscreen.workflows.delivery import Courier
+from ocuscreen.workflows.durable import Jobs
+from ocuscreen.workflows.erasure import delete_old_images, remove_abandoned
+from ocuscreen.workflows.intake import Intake
+from ocuscreen.workflows.publishing import Publisher
+
+
+class Service:
+    """Nothing runs until `jobs` is started."""
+
+    def __init__(
+        self, settings: Settings, screener: Screener, archive: Archive, metrics: Metrics
+    ) -> None:
+        self.settings, self.archive, self.metrics = settings, archive, metrics
+        self.screener = screener
+        self.jobs = jobs = Jobs(archive.engine)
+        courier = Courier(settings, archive, jobs, metrics)
+        self.publisher = publisher = Publisher(settings, screener, courier, metrics)
+        backlog = Backlog(settings, publisher, archive, jobs, metrics)
+        self.intake = Intake(settings, publisher, backlog, archive, metrics)
+        self.corrections = Corrections(archive, publisher)
+        jobs.every_hour(partial(remove_abandoned, archive))
+        jobs.every_hour(partial(delete_old_images, archive, settings.keep_images_days))
