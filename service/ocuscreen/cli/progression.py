@@ -1,0 +1,64 @@
+"""`ocuscreen progression`."""
+
+import json
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ocuscreen.domain.progression import FieldHistory, Progression
+from ocuscreen.domain.results import DISCLAIMER
+from ocuscreen.evaluation.visits import Whose, read_visits
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.progression import ProgressionDescription
+from ocuscreen.screening.progression import Forecaster
+from ocuscreen.settings import read_settings
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def follow_visits(
+    file: Path,
+    forecast_dates: Sequence[date],
+    date_order: str | None,
+    as_json: bool,
+    models: Path | None,
+) -> None:
+    histories = read_visits(file, date_order, forecast_dates)
+    forecaster = Forecaster(read_bundle(ProgressionDescription, read_settings(models).models_dir))
+    for whose, history in histories.items():
+        answer = forecaster.assess(history)
+        if as_json:
+            named = {name: value for name, value in vars(whose).items() if value}
+            print(json.dumps(named | answer.model_dump(mode="json")))
+        else:
+            _show(whose, history, answer)
+    if not as_json:
+        console.print(DISCLAIMER, style="dim")
+
+
+def _show(whose: Whose, history: FieldHistory, answer: Progression) -> None:
+    first, last = history.visits[0], history.visits[-1]
+    slope = "not known: it takes three visits over a year"
+    if answer.slope_interval:
+        low, high = answer.slope_interval
+        slope = f"{answer.slope_db_per_year:+.2f} dB a year (90%: {low:+.2f} to {high:+.2f})"
+    table = Table(box=box.SIMPLE, show_header=False, pad_edge=False)
+    table.add_row("Visits", f"{len(history.visits)}, from {first.date} to {last.date}")
+    table.add_row("Last MD", f"{last.md_db:+.2f} dB, {answer.severity}")
+    table.add_row("Slope", slope)
+    for ahead in answer.forecast:
+        low, high = ahead.interval
+        table.add_row(
+            f"MD on {ahead.date}", f"{ahead.md_db:+.1f} dB (90%: {low:+.1f} to {high:+.1f})"
+        )
+    table.add_row("Risk", f"{answer.progression_risk:.0%} of losing 2 dB more in three years")
+    table.add_row("Alert", "yes" if answer.alert else "no", style="bold red" * answer.alert)
+    table.add_row("Next test", str(answer.next_test_date))
+    if str(whose):
+        console.print(str(whose), style="bold")
+    console.print(table, soft_wrap=False)
+    console.print("".join(f"{reason}.\n" for reason in answer.reasons))

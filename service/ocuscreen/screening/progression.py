@@ -1,0 +1,123 @@
+"""From one eye's visual fields to their slope, a forecast, an alert and the next test."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ocuscreen.domain.progression import (
+    DAYS_A_YEAR,
+    FieldHistory,
+    Forecast,
+    Interval,
+    Progression,
+    Severity,
+    years_after,
+    years_between,
+)
+from ocuscreen.inference.progression import ProgressionBundle
+from ocuscreen.inference.runtime import Networks
+from ocuscreen.screening.fields import Series, features
+from ocuscreen.screening.outlook import Outlook
+
+LOW, HIGH = 0.05, 0.95
+LOSS_DB, HORIZON_YEARS = 2.0, 3.0
+"""What counts as progression, and how far ahead it is looked for."""
+LEAST_VISITS, LEAST_YEARS = 3, 365 / DAYS_A_YEAR
+"""For a slope (Fair-Eye Net, section IV-A)."""
+USUAL_FORECAST_YEARS = (1, 3, 5)
+SETTLING_YEARS = 2
+RAISED_RISK = 0.25
+UNLIKELY_MD_DB = 3
+
+
+class Forecaster:
+    """Safe to share between threads."""
+
+    def __init__(self, bundle: ProgressionBundle) -> None:
+        self._networks = Networks(bundle, "cpu")
+        self._alert_from, self._label = bundle.description.alert_from, bundle.label
+
+    def outlook(self, series: Series, years_ahead: Sequence[float]) -> Outlook:
+        outputs = self._networks.run(
+            "forecast",
+            features=np.tile(features(series), (len(years_ahead), 1)),
+            years=np.array(years_ahead, np.float32),
+        )
+        centres = series.current_db + outputs["changes"].astype(float)
+        return Outlook(outputs["weights"], centres, outputs["scales"])
+
+    def chances(self, series: Series) -> tuple[float, float]:
+        """That the eye will have lost LOSS_DB from its last two visits, and from its first two."""
+        levels = np.array([[series.current_db], [series.baseline_db]]) - LOSS_DB
+        from_now, from_baseline = self.outlook(series, [HORIZON_YEARS]).chance_below(levels)[:, 0]
+        return float(from_now), float(from_baseline)
+
+    def assess(self, history: FieldHistory) -> Progression:
+        series, last = Series.of(history), history.visits[-1].date
+        risk, from_baseline = self.chances(series)
+        alert = len(series) >= LEAST_VISITS and from_baseline >= self._alert_from
+        slope, interval = least_squares(series) or (None, None)
+        months, why = _next_test(series, risk, alert)
+        reasons = [*_remarks(series, from_baseline, alert), f"Test again in {months} months: {why}"]
+        days = history.forecast_dates
+        if days is None:
+            days = [years_after(last, years) for years in USUAL_FORECAST_YEARS]
+        return Progression(
+            slope_db_per_year=slope,
+            slope_interval=interval,
+            severity=Severity.of(series.md_db[-1]),
+            progression_risk=round(risk, 4),
+            alert=alert,
+            forecast=self._forecast(series, last, days) if days else [],
+            next_test_months=months,
+            next_test_date=years_after(last, months / 12),
+            reasons=reasons,
+            model=self._label,
+        )
+
+    def _forecast(self, series: Series, last: date, days: Sequence[date]) -> list[Forecast]:
+        outlook = self.outlook(series, [years_between(last, day) for day in days])
+        levels = outlook.quantiles([LOW, 0.5, HIGH]).round(2).T.tolist()
+        return [
+            Forecast(date=day, md_db=median, interval=(low, high))
+            for day, (low, median, high) in zip(days, levels, strict=True)
+        ]
+
+
+def least_squares(series: Series) -> tuple[float, Interval] | None:
+    """The slope in dB a year, with Student's interval."""
+    if len(series) < LEAST_VISITS or series.years[-1] < LEAST_YEARS:
+        return None
+    (slope, _), covariance = np.polyfit(series.years, series.md_db, 1, cov=True)
+    reach = stdtrit(len(series) - 2, HIGH) * np.sqrt(covariance[0, 0])
+    low, slope, high = (np.round([slope - reach, slope, slope + reach], 4) + 0.0).tolist()  # no -0
+    return slope, (low, high)
+
+
+def _remarks(series: Series, from_baseline: float, alert: bool) -> Iterator[str]:
+    if alert:
+        yield (
+            f"Alert: in {HORIZON_YEARS:g} years MD is likely ({from_baseline:.2f}) to be "
+            f"{LOSS_DB:g} dB or more below the {series.baseline_db:.1f} dB of the first two visits"
+        )
+    if series.md_db.max() > UNLIKELY_MD_DB:
+        yield (
+            f"An MD of {series.md_db.max():+g} dB is unlikely. Check the field's false positives, "
+            "and the sign: loss must be negative, and an Octopus prints it as positive"
+        )
+
+
+def _next_test(series: Series, risk: float, alert: bool) -> tuple[int, str]:
+    if alert:
+        return 3, "to confirm the loss"
+    if len(series) > 1 and series.first(len(series) - 1).current_db - series.md_db[-1] >= LOSS_DB:
+        return 3, f"the last field fell by {LOSS_DB:g} dB or more, which may be chance"
+    if len(series) < LEAST_VISITS or series.years[-1] < SETTLING_YEARS:
+        return 4, "there are too few fields, or too recent ones, to know the rate"
+    if risk >= RAISED_RISK:
+        return 6, "the risk of progression is raised"
+    if Severity.of(series.md_db[-1]) == Severity.ADVANCED:
+        return 6, "the loss is advanced"
+    return 12, "the risk of progression is low"
