@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import io
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -62,11 +61,6 @@ def as_unreadable() -> Iterator[None]:
             raise  # the disk is at fault, not the file
         cause = " ".join(str(error).split())[:160]
         raise UnreadableImage(f"the DICOM file is truncated or damaged ({cause})") from error
-
-
-def read_dicom(data: bytes) -> tuple[Dataset, Header]:
-    with as_unreadable():
-        return pydicom.dcmread(io.BytesIO(data), force=True), read_instance(data).header
 
 
 def read_instance(content: Content) -> Instance:
