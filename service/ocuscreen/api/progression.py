@@ -1,15 +1,14 @@
 """The route that follows one eye's visual fields. It stores nothing."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 
+from ocuscreen.api.callers import TheService
 from ocuscreen.domain.progression import FieldHistory, Progression
-from ocuscreen.screening.progression import Forecaster
 
 router = APIRouter(tags=["follow-up"])
 
 
 @router.post("/progression")
-def progression(request: Request, history: FieldHistory) -> Progression:
+def progression(service: TheService, history: FieldHistory) -> Progression:
     """The slope of one eye's mean deviation, a forecast, the risk, an alert and the next test."""
-    forecaster: Forecaster = request.app.state.forecaster
-    return forecaster.assess(history)
+    return service.forecaster.assess(history)

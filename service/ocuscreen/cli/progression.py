@@ -45,15 +45,15 @@ def _show(whose: Whose, history: FieldHistory, answer: Progression) -> None:
     slope = "not known: it takes three visits over a year"
     if answer.slope_interval:
         low, high = answer.slope_interval
-        slope = f"{answer.slope_db_per_year:+.2f} dB a year (90%: {low:+.2f} to {high:+.2f})"
+        slope = f"{answer.slope_db_per_year:+z.2f} dB a year (90%: {low:+z.2f} to {high:+z.2f})"
     table = Table(box=box.SIMPLE, show_header=False, pad_edge=False)
     table.add_row("Visits", f"{len(history.visits)}, from {first.date} to {last.date}")
-    table.add_row("Last MD", f"{last.md_db:+.2f} dB, {answer.severity}")
+    table.add_row("Last MD", f"{last.md_db:+z.2f} dB, {answer.severity}")
     table.add_row("Slope", slope)
     for ahead in answer.forecast:
         low, high = ahead.interval
         table.add_row(
-            f"MD on {ahead.date}", f"{ahead.md_db:+.1f} dB (90%: {low:+.1f} to {high:+.1f})"
+            f"MD on {ahead.date}", f"{ahead.md_db:+z.1f} dB (90%: {low:+z.1f} to {high:+z.1f})"
         )
     table.add_row("Risk", f"{answer.progression_risk:.0%} of losing 2 dB more in three years")
     table.add_row("Alert", "yes" if answer.alert else "no", style="bold red" * answer.alert)

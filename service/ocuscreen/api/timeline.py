@@ -1,0 +1,31 @@
+"""The route that shows a patient's eyes over time."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from ocuscreen.api.callers import Reviewer, TheArchive
+from ocuscreen.api.problems import documented
+from ocuscreen.domain.context import Identifier, Patient
+from ocuscreen.domain.timeline import Timeline
+from ocuscreen.domain.vocabulary import Eye
+from ocuscreen.screening.timeline import points
+from ocuscreen.store.audit import Action
+from ocuscreen.store.history import history_of
+
+MOST_SCREENINGS = 1000
+router = APIRouter(tags=["follow-up"])
+
+
+@router.get("/timeline", responses=documented(403))
+def timeline(
+    archive: TheArchive,
+    caller: Reviewer,
+    patient_id: Annotated[Identifier, Query(min_length=1)],
+    issuer: Annotated[Identifier, Query(description="Needed if the screenings name one")] = None,
+) -> Timeline:
+    """Each eye's probability of glaucoma and cup-to-disc ratio, in order of capture."""
+    patient = Patient(id=patient_id, issuer=issuer)
+    screenings = history_of(archive.engine, patient, MOST_SCREENINGS)
+    archive.record(caller.name, Action.READ, screenings)
+    return Timeline(patient=patient, eyes={eye: points(screenings, eye) for eye in Eye})

@@ -1,0 +1,106 @@
+"""A patient's screenings in order of capture, and the rule that notices an eye getting worse."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import fmean
+
+import numpy as np
+
+from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.results import ImageResult, Screening
+from ocuscreen.domain.timeline import Point
+from ocuscreen.domain.vocabulary import Eye, Modality
+
+REPEATABILITY_LOGITS, REPEATABILITY_CDR = 3.5, 0.10
+"""Two photographs of one healthy eye differ by less 95% of the time. Only such an eye is green.
+
+The first is before the bundle's temperature. `benchmarks.repeatability` measures both.
+"""
+LEAST_PROBABILITY = 5e-5
+"""Results are rounded to four places."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """What one screening saw of one eye."""
+
+    probability: float
+    vertical_cdr: float
+
+    @classmethod
+    def of(cls, images: Iterable[ImageResult], eye: Eye) -> "Look | None":
+        seen = [
+            (finding.probability, image.disc)
+            for image in images
+            if image.eye == eye and image.quality.gradable and image.disc
+            if (finding := image.findings.get(Finding.GLAUCOMA))
+        ]
+        if not seen:
+            return None
+        probability = fmean(probability for probability, _ in seen)
+        return cls(round(probability, 4), round(fmean(disc.vertical_cdr for _, disc in seen), 2))
+
+
+def points(screenings: Iterable[Screening], eye: Eye) -> list[Point]:
+    found = [
+        Point(
+            screening_id=screening.id,
+            captured_at=screening.captured_at or screening.created_at,
+            glaucoma_probability=look.probability,
+            vertical_cdr=look.vertical_cdr,
+            model=screening.models[Modality.FUNDUS],
+        )
+        for screening in screenings
+        if (look := Look.of(screening.images, eye))
+    ]
+    # A time with no offset is the clinic's, which is taken to be this machine's too.
+    return sorted(found, key=lambda point: point.captured_at.timestamp())
+
+
+def rises(
+    images: Sequence[ImageResult],
+    captured_at: datetime,
+    history: Sequence[Screening],
+    model: str,
+    temperature: float,
+) -> Iterator[str]:
+    """A reason for each measure that has risen by more than a second photograph would move it.
+
+    It is compared with the eye's first screening, for a slow creep, and with its last, for a jump.
+    """
+    for eye in Eye:
+        if not (now := Look.of(images, eye)):
+            continue
+        side = f"{eye.capitalize()} eye"
+        past = [
+            p for p in points(history, eye) if p.captured_at.timestamp() <= captured_at.timestamp()
+        ]
+        if past:
+            then = min(past[0], past[-1], key=lambda point: point.vertical_cdr)
+            if round(now.vertical_cdr - then.vertical_cdr, 2) > REPEATABILITY_CDR:
+                yield _risen(
+                    f"{side}: vertical cup-to-disc ratio", then.vertical_cdr, now.vertical_cdr, then
+                )
+        if alike := [point for point in past if point.model == model]:
+            then = min(alike[0], alike[-1], key=lambda point: point.glaucoma_probability)
+            rise = raw_logit(now.probability, temperature) - raw_logit(
+                then.glaucoma_probability, temperature
+            )
+            if rise > REPEATABILITY_LOGITS:
+                yield _risen(
+                    f"{side}: glaucoma risk", then.glaucoma_probability, now.probability, then
+                )
+
+
+def raw_logit(probability: float, temperature: float) -> float:
+    """As the network gave it, but for an offset."""
+    held = np.clip(probability, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    return temperature * float(np.log(held / (1 - held)))
+
+
+def _risen(what: str, before: float, after: float, then: Point) -> str:
+    return (
+        f"{what} has risen from {before:.2g} on {then.captured_at.date()} to {after:.2g}, "
+        "which is more than repeat photographs differ"
+    )
