@@ -9,7 +9,7 @@ from ocuscreen.domain.amd import FLUIDS, MODEL_LABELLED, Amd, Biomarker, ScanHea
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import FindingResult, Quality
-from ocuscreen.domain.vocabulary import Triage
+from ocuscreen.domain.vocabulary import Triage, Urgency
 from ocuscreen.inference.bundle import Calibration
 from ocuscreen.inference.oct import OctDescription
 from ocuscreen.inference.rules import Rules
@@ -87,11 +87,12 @@ def _read(
 
 def _amd(overall: FindingResult, staging: Staging) -> FindingResult:
     """The probability is of AMD at any stage, and the stage says whether that refers."""
-    if staging.stage == Stage.NONE:
+    if staging.stage == Stage.NONE and staging.urgency == Urgency.ROUTINE:
         if overall.positive:  # something like AMD, which no biomarker explains
             return _decided(overall, True, Triage.RED)
         return overall.not_green() if set(staging.seen) - set(FLUIDS) else overall
-    refers = staging.stage.refers or Stage.INTERMEDIATE in staging.stages_not_assessed
+    may_be_worse = Stage.INTERMEDIATE in staging.stages_not_assessed
+    refers = staging.stage.refers or may_be_worse or staging.urgency == Urgency.URGENT
     return _decided(overall, refers, Triage.YELLOW if overall.positive else Triage.RED)
 
 

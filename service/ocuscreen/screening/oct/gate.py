@@ -10,7 +10,8 @@ from ocuscreen.screening.gate import refused
 from ocuscreen.screening.oct.reader import FrameReading, ScanReading
 
 MIN_CONTRAST = 25
-MIN_CONTRAST_TO_NOISE = 4.0
+MIN_CONTRAST_TO_NOISE = 6.0
+"""Noise added to validation scans changed few answers at 7, and a fifth of them at 5."""
 MIN_COVERAGE = 0.6
 MIN_THICKNESS_PX = 12
 MIN_WIDTH_PX = 128

@@ -52,6 +52,9 @@ def stage_amd(
     # A scar beside an active membrane still needs treatment soon.
     is_urgent = likeliest == Stage.NEOVASCULAR or (strongest(Stage.NEOVASCULAR) or 0) >= SEEN_FROM
     doubtful = [marker for marker in chances if marker in unvalidated]
+    if doubtful and not is_urgent:  # by raising the stage past neovascular, they must not reassure
+        validated = {marker: chances[marker] for marker in chances if marker not in doubtful}
+        is_urgent = stage_amd(validated, rules).urgency == Urgency.URGENT
     return Staging(
         stage=likeliest,
         stages={stage: round(weights[stage] / total, 4) for stage in assessed},

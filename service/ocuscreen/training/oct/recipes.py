@@ -60,13 +60,13 @@ OCT_RECIPES = {
         "MobileNetV4-small maps each biomarker, taught by classes and by outlines",
         "mobilenetv4_conv_small.e2400_r224_in1k",
         tuple(Biomarker),
-        Schedule(steps=4400, learning_rate=1.5e-3),
+        Schedule(steps=3000, learning_rate=1.5e-3),
     ),
     "oct-resnet18": OctRecipe(
         "ResNet-18 classifies the whole scan, by its class alone",
         "resnet18.a1_in1k",
         (Biomarker.DRUSEN, Biomarker.NEOVASCULAR),
-        Schedule(steps=400, learning_rate=1.5e-3),
+        Schedule(steps=300, learning_rate=1.5e-3),
         direct=True,
     ),
 }
