@@ -18,8 +18,10 @@ from ocuscreen.training.disc import DiscNetwork, Member
 from ocuscreen.training.export import export
 from ocuscreen.training.heads import DeepHead, Dense, FusionHead, StructuralHead
 from ocuscreen.training.outline import OutlineNetwork
-from ocuscreen.training.recipes import DINOV2, MOBILENET_V2
-from ocuscreen.training.whole import SIZE_PX, WholeNetwork
+from ocuscreen.training.recipes import MOBILENET_V2
+from ocuscreen.training.stages import DINOV2
+from ocuscreen.training.whole import WholeNetwork
+from ocuscreen.training.whole_views import SIZE_PX
 from tests.pictures import DISC, retina_image
 
 

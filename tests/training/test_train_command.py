@@ -1,13 +1,18 @@
-"""A tiny run of the default recipe, on pictures made from the CC0 photograph."""
+"""Tiny runs of the fundus recipes, on pictures made from the CC0 photograph."""
 
 import json
 
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw, ImageEnhance
 
 from demo.service import Service
+from ocuscreen.domain.context import Context
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
+from ocuscreen.screening.file import File
+from ocuscreen.screening.models import read_models
+from ocuscreen.screening.screener import Screener
 from tests.calling import client_of
 from tests.outside import ocuscreen
 from tests.pictures import DISC, retina_image
@@ -45,7 +50,9 @@ def write_data(folder):
 
 def test_a_recipe_trains_exports_and_serves(tmp_path, retina):
     manifest, out = write_data(tmp_path), tmp_path / "bundles"
-    steps = [f"--steps={stage}" for stage in ("whole=8", "outline=12", "backbone=3", "head=24")]
+    steps = [
+        f"--steps={stage}" for stage in ("whole=8", "gate=2", "outline=12", "backbone=3", "head=24")
+    ]
     places = "--data", manifest, "--out", out, "--work", tmp_path / "work"
     finished = ocuscreen("train", "h-uq-mff", *places, "--leave-out", "c", *steps)
     assert finished.returncode == 0, finished.stderr
@@ -63,3 +70,31 @@ def test_a_recipe_trains_exports_and_serves(tmp_path, retina):
     with Service(tmp_path, models_dir=out) as service, client_of(service) as client:
         answer = client.post("/v1/screen", files={"images": retina})
     assert answer.json()["models"] == {"fundus": bundle.label}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "steps"), [("retina", "coarse=6 fine=1"), ("cad-eye", "fusion=4")]
+)
+def test_a_retina_recipe_replaces_one_network_and_only_claims_what_it_learnt(
+    tmp_path, retina, recipe, steps
+):
+    """Dark blots stand for retinopathy."""
+    rng, lines = np.random.default_rng(0), ["path,split,dr_grade"]
+    for number in range(28):
+        eye = ImageEnhance.Brightness(retina_image().reduce(3)).enhance(0.7 + number / 100)
+        for x, y in rng.uniform(130, 380, (25 * (number % 2), 2)):
+            ImageDraw.Draw(eye).ellipse((x, y, x + 9, y + 9), (110, 20, 10))
+        eye.save(tmp_path / f"{number}.png")
+        lines.append(f"{number}.png,{'train' if number < 16 else 'validation'},{number % 2 * 2}")
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    places = "--data", tmp_path / "labels.csv", "--out", tmp_path, "--work", tmp_path / "work"
+    finished = ocuscreen("train", recipe, *places, *(f"--steps={s}" for s in steps.split()))
+    assert finished.returncode == 0, finished.stderr
+
+    models, shipped = read_models(tmp_path), read_models().fundus.files
+    assert [n for n, data in models.fundus.files.items() if data != shipped[n]] == ["retina.onnx"]
+    assert models.fundus.description.fitting.worth["diabetic_retinopathy"].auc > 0.9
+    with Screener(models, "cpu") as screener:
+        screening = screener.screen([File.of("x", retina)], Context())
+    assert list(screening.images[0].findings) == ["glaucoma", "diabetic_retinopathy"]
+    assert "amd" in screening.eyes["left"].not_assessed

@@ -53,12 +53,23 @@ class Training(Value):
     stages: list[StageRecord]
 
 
+class Worth(Value):
+    """How a finding did on the images that its threshold was fitted to."""
+
+    auc: float
+    diseased: int
+    diseased_referred: int
+    others: int
+    others_referred: int
+
+
 class Fitting(Value):
     """What the calibration was fitted on."""
 
     at_site: bool
     images: int
     diseased_patients: int
+    worth: dict[Finding, Worth] = {}
     deciles: dict[str, list[float]]
     """Reference distributions, against which a site's stream can be checked for drift."""
 

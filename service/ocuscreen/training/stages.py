@@ -1,6 +1,6 @@
-"""Trains a recipe's networks in order. A stage that is already in the workspace is not redone."""
+"""Trains the gate and the glaucoma networks in order. A finished stage is not redone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,18 +17,44 @@ from ocuscreen.training.crops import GlaucomaCrops
 from ocuscreen.training.disc import Member
 from ocuscreen.training.features import drawing_from, extract, joined
 from ocuscreen.training.finetune import FineTuner
-from ocuscreen.training.loop import device, fit
+from ocuscreen.training.gate import GateNetwork, train_gate
+from ocuscreen.training.heads import FusionHead, Head
+from ocuscreen.training.loop import Batch, Schedule, device, fit
 from ocuscreen.training.outline import OutlineNetwork, train_outlines
-from ocuscreen.training.recipes import Recipe
-from ocuscreen.training.whole import WholeNetwork, drawn_discs, find_discs, train_whole
+from ocuscreen.training.whole import (
+    SELF_LABEL_CONFIDENCE,
+    WholeNetwork,
+    drawn_discs,
+    find_discs,
+    train_whole,
+)
 from ocuscreen.training.workspace import Workspace
+
+DINOV2 = "vit_small_patch14_dinov2.lvd142m"
+SELF_LABELLED_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Plan:
+    network: str | None = DINOV2
+    """The backbone's name in timm."""
+    make_head: Callable[[Batch], Head] | None = FusionHead
+    """None picks the best of several classical models."""
+    members: int = 1
+    whole: Schedule = Schedule(steps=1200, learning_rate=2e-3)
+    gate: Schedule = Schedule(steps=900, learning_rate=1e-3)
+    outline: Schedule = Schedule(steps=2000, learning_rate=2e-3)
+    backbone: Schedule | None = Schedule(steps=1400, learning_rate=4e-5)
+    """None leaves the pretrained weights as they are."""
+    head: Schedule = Schedule(steps=600, learning_rate=1e-3, batch_size=64, weight_decay=1.0)
 
 
 @dataclass
 class Stages:
     """`rows` are the train and validation splits, and nothing else."""
 
-    recipe: Recipe
+    recipe: Plan
+    summary: str
     rows: Sequence[Row]
     workspace: Workspace
     records: list[StageRecord] = field(default_factory=list)
@@ -37,6 +63,17 @@ class Stages:
         network, checkpoint, records = train_whole(self.rows, self.recipe.whole, self.workspace)
         self.records += records
         return network, checkpoint
+
+    def gate(self, whole: WholeNetwork, after: Path) -> GateNetwork:
+        schedule, rows = self.recipe.gate, [row for row in self.rows if row.view == "whole"]
+        photographs = [row for row in rows if row.modality == Modality.FUNDUS]
+        some = [row for row in photographs if row.falls_in(SELF_LABELLED_SHARE)]
+        discs = find_discs(whole, after, some, self.workspace, SELF_LABEL_CONFIDENCE)
+        discs |= drawn_discs(photographs, self.workspace)
+        checkpoint = self.workspace.checkpoint("gate", rows, schedule, after.name)
+        network, record = train_gate(whole, rows, discs, schedule, checkpoint, self.workspace)
+        self.records.append(record)
+        return network
 
     def regions(self, network: WholeNetwork, checkpoint: Path) -> dict[Row, Square]:
         """Each labelled row's crop: around the drawn disc, or else the one that is found."""
@@ -105,7 +142,7 @@ class Stages:
             return Member(backbone, best_classical(features, held_out), plain)
         torch.manual_seed(seed)
         head = self.recipe.make_head(features)
-        checkpoint = self.workspace.checkpoint("head", [], inputs, schedule, self.recipe.summary)
+        checkpoint = self.workspace.checkpoint("head", [], inputs, schedule, self.summary)
         self.records.append(
             fit(head, drawing_from(features), drawing_from(held_out), schedule, checkpoint, seed)
         )

@@ -2,36 +2,43 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ocuscreen.domain.vocabulary import Eye, Modality
+from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.manifest import Row
 from ocuscreen.evaluation.masks import read_mask
-from ocuscreen.imaging.geometry import Square, aperture, cut, field_of_view, lit
+from ocuscreen.imaging.geometry import Square, cut, field_of_view
 from ocuscreen.inference.bundle import StageRecord
 from ocuscreen.progress import tracked
-from ocuscreen.training.augment import another_camera, jitter, turn
 from ocuscreen.training.layers import Pyramid, Standardise
-from ocuscreen.training.loop import Batch, Learner, Sample, Schedule, device, fit, masked_mean
+from ocuscreen.training.loop import Batch, Learner, Schedule, device, fit, masked_mean
 from ocuscreen.training.sampling import Sampler
+from ocuscreen.training.whole_views import SIZE_PX, TYPICAL_DISC, whole_sample
 from ocuscreen.training.workspace import Workspace, fingerprint, identity, replacing
 
-SIZE_PX = 224
 GRID = SIZE_PX // 16
-TYPICAL_DISC = 0.15
-"""A disc's diameter as a share of a 45-degree field."""
 SELF_LABELLED_ROWS = 1500
 SELF_LABEL_CONFIDENCE = 0.85
+
+
+class Raw(NamedTuple):
+    features: Tensor
+    picture: Tensor
+    """A logit for each modality, and one for a right eye."""
+    places: Tensor
+    """A logit for each cell, and one for "no disc"."""
+    discs: Tensor
+    """The disc that each cell points at."""
 
 
 class WholeNetwork(Learner):
@@ -50,17 +57,20 @@ class WholeNetwork(Learner):
     def pace(self, parameter_name: str) -> float:
         return 0.4 if "encoder" in parameter_name else 1.0
 
-    def _raw(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The picture's logits; a logit for each cell and for "no disc"; each cell's disc."""
+    def raw(self, pixels: Tensor) -> Raw:
         merged, coarsest = self.pyramid(self.standardise(pixels))
         cells = self.cells(merged).flatten(2).transpose(1, 2)
         places = functional.pad(cells[..., 0] - 3, (0, 1))
         discs = torch.cat([self.centres + cells[..., 1:3] / GRID, cells[..., 3:] / 2], dim=2)
-        return self.picture(coarsest.mean((2, 3))), places, discs
+        features = coarsest.mean((2, 3))
+        return Raw(features, self.picture(features), places, discs)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return self.answers(self.raw(pixels))
+
+    def answers(self, raw: Raw) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Probabilities of each modality, of a right eye and of a disc; its x, y and diameter."""
-        picture, places, discs = self._raw(pixels)
+        _, picture, places, discs = raw
         chances = places.softmax(1)[:, :-1]
         best = discs.gather(1, chances.argmax(1)[:, None, None].expand(-1, 1, 3))
         # Cells that point at the same disc as the likeliest one vote together.
@@ -72,7 +82,10 @@ class WholeNetwork(Learner):
         return picture[:, :-1].softmax(1), picture[:, -1].sigmoid(), found, disc
 
     def loss(self, batch: Batch) -> Tensor:
-        picture, places, discs = self._raw(batch["pixels"])
+        return self.errors(self.raw(batch["pixels"]), batch)
+
+    def errors(self, raw: Raw, batch: Batch) -> Tensor:
+        _, picture, places, discs = raw
         disc, present = batch["disc"], batch["disc_present"]
         distance = (self.centres - disc[:, None, :2]).norm(dim=2)
         near = (-((distance / (0.25 * disc[:, 2:]).clamp(min=0.5 / GRID)) ** 2) / 2).softmax(1)
@@ -153,8 +166,8 @@ def train_whole(
         checkpoint = workspace.checkpoint(stage, rows, schedule)
         return checkpoint, fit(
             network,
-            partial(_sample, training, discs, workspace),
-            partial(_sample, validation, discs, workspace),
+            partial(whole_sample, training, discs, workspace),
+            partial(whole_sample, validation, discs, workspace),
             replace(schedule, steps=steps),
             checkpoint,
             workspace.seed,
@@ -169,54 +182,3 @@ def train_whole(
     discs |= find_discs(network, first, undrawn, workspace, SELF_LABEL_CONFIDENCE)
     checkpoint, record = run("whole", rows, schedule.steps)
     return network, checkpoint, [drawn, record]
-
-
-def _sample(
-    sampler: Sampler, discs: Mapping[Row, Square], workspace: Workspace, rng: Generator
-) -> Sample:
-    row = sampler(rng)
-    pixels, disc = workspace.pixels(row), discs.get(row)
-    region, narrowed = _framing(field_of_view(pixels), disc, rng)
-    degrees, mirror = rng.normal(0, 10), rng.random() < 0.5
-    view = turn(cut(pixels, region, SIZE_PX), degrees, mirror=mirror)
-    # A round black surround must not be what says "fundus", so anything may get one.
-    is_round = (narrowed or row.modality != Modality.FUNDUS) and rng.random() < 0.6
-    if is_round:
-        view *= aperture(SIZE_PX)[..., None]
-    if row.modality == Modality.FUNDUS and rng.random() < 0.05:
-        view[~lit(view)] = rng.choice([128, 255])
-    view = another_camera(view, rng)
-    modality = row.modality
-    if modality == Modality.FUNDUS and rng.random() < 0.03:
-        view, modality = np.repeat(view[..., 1:2], 3, axis=2), Modality.OTHER  # red-free
-
-    place, present, known = np.array([0.5, 0.5, TYPICAL_DISC]), False, False
-    if disc:
-        offset = np.array([disc.x - region.x, disc.y - region.y]) / region.side
-        offset = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] @ (offset * [1 - 2 * mirror, 1])
-        place = np.array([*(offset + 0.5), disc.side / region.side])
-        reach = np.hypot(*offset) if is_round else np.abs(offset).max()
-        present = reach < 0.5
-        known = present or reach > 0.5 + place[2] / 3
-    return {
-        "pixels": view,
-        "modality": list(Modality).index(modality),
-        "right_eye": np.float32((row.eye == Eye.RIGHT) != mirror),
-        "eye_known": np.float32(row.eye is not None and (present or not disc)),
-        "disc": place.astype(np.float32),
-        "disc_present": np.float32(present),
-        "disc_known": np.float32(known),
-    }
-
-
-def _framing(field: Square, disc: Square | None, rng: Generator) -> tuple[Square, bool]:
-    """The camera's own field, a narrower one around the disc, or one that misses it."""
-    chance = rng.random()
-    if disc is None or chance < 0.5:
-        return jitter(field, rng, shift=0.025, zoom=0.15), False
-    if chance < 0.85:
-        side = np.exp(rng.uniform(np.log(1.6 * disc.side), np.log(max(field.side, 2 * disc.side))))
-        return jitter(Square(disc.x, disc.y, side), rng, shift=0.09, zoom=0), True
-    away = np.array([field.x - disc.x, field.y - disc.y]) + rng.normal(0, field.side / 10, 2)
-    x, y = 0.5 + away / np.hypot(*away) * rng.uniform(0.1, 0.25)
-    return field.part(x, y, rng.uniform(0.45, 0.7)), True

@@ -1,0 +1,106 @@
+"""What the retina network learns from: whole photographs, with whichever labels each one has."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from ocuscreen.domain.arrays import Floats, Pixels
+from ocuscreen.domain.findings import PROLIFERATIVE_GRADE, REFERABLE_GRADE, SEVERE_GRADE, Finding
+from ocuscreen.domain.vocabulary import Modality
+from ocuscreen.evaluation.manifest import Row, Split
+from ocuscreen.imaging.geometry import aperture, cut, field_of_view
+from ocuscreen.screening.retina import RETINA_FINDINGS, RETINA_OUTPUTS
+from ocuscreen.training.augment import another_camera, defocused, jitter, turn
+from ocuscreen.training.loop import Sample
+from ocuscreen.training.sampling import Sampler
+from ocuscreen.training.workspace import Workspace
+
+DEFOCUSED_SHARE = 0.03
+UNEXAMINED_CHANCE, UNEXAMINED_WEIGHT = 0.04, 0.25
+"""What is presumed, and how firmly, of a disease that no one looked for in a healthy eye.
+
+With no presumption, a camera whose eyes were only ever graded for one disease is free to mean any
+of the others.
+"""
+
+
+def teaches_retina(row: Row) -> bool:
+    labelled = row.labels.keys() & set(RETINA_FINDINGS) or row.normal is not None
+    photograph = row.modality == Modality.FUNDUS and row.view == "whole"
+    return photograph and row.gradable is not False and bool(labelled or row.glaucoma is False)
+
+
+def targets(row: Row) -> tuple[Floats, Floats]:
+    """A value and a weight for each of the network's outputs."""
+    known: dict[str, bool | None] = {finding: row.label(finding) for finding in RETINA_FINDINGS}
+    known["abnormal"] = None if row.normal is None else not row.normal
+    if row.dr_grade is not None:
+        known |= {f"grade_{n}": row.dr_grade >= n for n in (1, SEVERE_GRADE, PROLIFERATIVE_GRADE)}
+    elif row.diabetic_retinopathy:
+        known["grade_1"] = True
+    elif row.diabetic_retinopathy is False:
+        known |= {f"grade_{n}": False for n in range(REFERABLE_GRADE + 1, PROLIFERATIVE_GRADE + 1)}
+    if known.get("grade_1"):
+        known["abnormal"] = True
+    pairs = [
+        (UNEXAMINED_CHANCE, UNEXAMINED_WEIGHT * (row.seems_healthy and name in RETINA_FINDINGS))
+        if (label := known.get(name)) is None
+        else (label, 1)
+        for name in RETINA_OUTPUTS
+    ]
+    values, weights = np.array(pairs, np.float32).T
+    return values.copy(), weights.copy()
+
+
+class RetinaViews:
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        split: Split,
+        workspace: Workspace,
+        size: int,
+        enhance: Callable[[Pixels], Pixels],
+    ) -> None:
+        self._workspace, self._size, self._enhance = workspace, size, enhance
+        self.sampler = Sampler(
+            [row for row in rows if teaches_retina(row)],
+            split,
+            _group,
+            lambda row: 0.4 if row.labels.keys() == {Finding.GLAUCOMA} else 1.0,
+            needs="a label for retinopathy, cataract, AMD or another abnormality",
+            balance=0.3,
+        )
+
+    def plain(self, rng: Generator) -> Sample:
+        return self.of(self.sampler(rng))
+
+    def of(self, row: Row) -> Sample:
+        pixels = self._workspace.pixels(row)
+        return self._sample(cut(pixels, field_of_view(pixels), self._size), *targets(row))
+
+    def augmented(self, rng: Generator) -> Sample:
+        row = self.sampler(rng)
+        pixels = self._workspace.pixels(row)
+        region, narrowed = jitter(field_of_view(pixels), rng, 0.012, 0.06), rng.random() < 0.15
+        view = cut(pixels, region.grown(rng.uniform(0.72, 0.9) if narrowed else 0.98), self._size)
+        view = turn(view, rng.normal(0, 15) + 180 * rng.integers(2), mirror=rng.random() < 0.5)
+        if narrowed:
+            view *= aperture(self._size)[..., None]
+        values, weights = targets(row)
+        if rng.random() < DEFOCUSED_SHARE and not row.cataract:
+            # A lens out of focus is not a cataract, and it hides everything else.
+            view = defocused(view, rng.uniform(0.003, 0.014))
+            weights = np.array([name == Finding.CATARACT for name in RETINA_OUTPUTS], np.float32)
+            values = np.zeros_like(values)
+        return self._sample(another_camera(view, rng, loss=0.4), values, weights)
+
+    def _sample(self, view: Pixels, values: Floats, weights: Floats) -> Sample:
+        return {"pixels": self._enhance(view), "targets": values, "weights": weights}
+
+
+def _group(row: Row) -> tuple[str, object]:
+    """Its source and its rarest disease."""
+    rarest_first = (Finding.HYPERTENSIVE_RETINOPATHY, Finding.AMD, Finding.CATARACT)
+    diseases = [finding for finding in rarest_first if row.label(finding)]
+    return row.source, (*diseases, row.dr_grade or (row.other_abnormality, row.normal))[0]
