@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.results import Disc, FindingResult, ImageResult, Quality, Screening
+from ocuscreen.screening.retina import RETINA_FINDINGS
 from ocuscreen.screening.triage import triage
 
 FINDINGS = {
@@ -16,9 +17,14 @@ UNGRADABLE = ("blur", "unreadable")
 
 
 def image(eye, kind="green", cdr=0.4, **fields):
-    if kind in UNGRADABLE:
+    """`kind` is its glaucoma result or its fault. Any other finding is green unless it is named."""
+    others = {f: FINDINGS[fields.pop(f, "green")] for f in RETINA_FINDINGS}
+    if kind in (*UNGRADABLE, "wide_field"):
         quality = Quality(gradable=False, score=0.1, problems=[kind])
-        return ImageResult(name="x", modality="fundus", eye=eye, quality=quality, **fields)
+        seen = {finding: result for finding, result in others.items() if result.positive}
+        return ImageResult(
+            name="x", modality="fundus", eye=eye, quality=quality, findings=seen, **fields
+        )
     disc = Disc(
         vertical_cdr=cdr,
         horizontal_cdr=cdr,
@@ -34,11 +40,33 @@ def image(eye, kind="green", cdr=0.4, **fields):
         name="x",
         modality="fundus",
         eye=eye,
-        quality=Quality(gradable=True, score=0.9, problems=[]),
-        findings={"glaucoma": FINDINGS[kind]},
+        quality=Quality(gradable=True, score=0.9, problems=[], gradable_for=["glaucoma", *others]),
+        findings={"glaucoma": FINDINGS[kind], **others},
         disc=disc,
         **fields,
     )
+
+
+def disc_centred(eye):
+    whole = image(eye)
+    return _part(whole, "macula_out_of_frame", {"glaucoma": whole.findings["glaucoma"]}, whole.disc)
+
+
+def macula_centred(eye):
+    whole = image(eye)
+    return _part(whole, "disc_out_of_frame", {f: whole.findings[f] for f in RETINA_FINDINGS}, None)
+
+
+def _part(whole, problem, findings, disc):
+    quality = Quality(gradable=True, score=0.9, problems=[problem], gradable_for=list(findings))
+    return ImageResult(**dict(whole) | {"quality": quality, "findings": findings, "disc": disc})
+
+
+def with_grade(photograph, grade):
+    kind = "positive" if grade >= 2 else "green"
+    result = FINDINGS[kind].model_copy(update={"grade": grade, "urgent": grade == 4})
+    findings = {**photograph.findings, "diabetic_retinopathy": result}
+    return ImageResult(**dict(photograph) | {"findings": findings})
 
 
 def screening(*images, patient=None, **fields):

@@ -49,7 +49,9 @@ def serve(settings: Settings) -> None:
             address = settings.host, settings.http_port
             listener = running.enter_context(socket.create_server(address, family=family))
         models = read_models(settings.models_dir)
-        screener = running.enter_context(Screener(models, settings.device, metrics))
+        screener = running.enter_context(
+            Screener(models, settings.device, metrics, settings.programme)
+        )
         service = Service(settings, screener, archive, metrics)
         service.jobs.start()
         running.callback(service.jobs.stop)

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, FilePath, SecretStr, ValidationErro
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ocuscreen.domain.errors import InvalidSettings
+from ocuscreen.domain.findings import PROGRAMME, Finding
 from ocuscreen.domain.vocabulary import Release
 
 PREFIX = "OCUSCREEN_"
@@ -124,6 +125,9 @@ class Settings(BaseSettings):
 
     study_quiet_seconds: float = Field(default=10, ge=0)
     study_incomplete_seconds: float = Field(default=300, ge=0)
+    programme: Annotated[
+        tuple[Finding, ...], NoDecode, Field(min_length=1), BeforeValidator(_entries)
+    ] = PROGRAMME
     release: Release = Release.REVIEW
     hold_after_days: Days = 30
     keep_images_days: Days = 0

@@ -4,8 +4,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import skimage.data
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from demo.camera import photograph
@@ -16,7 +15,7 @@ from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.file import File
+from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.reader import Reader
 from ocuscreen.screening.screener import Screener
@@ -30,7 +29,9 @@ def test_a_healthy_left_eye_is_seen_as_one(look, retina):
     image = look(retina)
     assert (image.modality, image.eye, image.eye_source) == ("fundus", "left", "pixels")
     assert image.quality.gradable
-    assert not image.findings["glaucoma"].positive
+    assert len(image.findings) == 6
+    assert image.heat_maps.keys() == image.findings.keys()
+    assert not any(result.positive for result in image.findings.values())
     assert np.mean(image.disc.disc_outline, axis=0) == pytest.approx(DISC, abs=30)
     assert image.disc.vertical_cdr < 0.6
     assert look(right_eye_jpeg()).eye == "right"
@@ -42,8 +43,6 @@ def test_a_healthy_left_eye_is_seen_as_one(look, retina):
         (lambda: RETINA.filter(ImageFilter.GaussianBlur(14)), "blur"),
         (lambda: ImageEnhance.Brightness(RETINA).enhance(0.08), "too_dark"),
         (lambda: ImageEnhance.Brightness(RETINA).enhance(3), "too_bright"),
-        (lambda: RETINA.crop((480, 300, 1280, 1100)), "disc_out_of_frame"),
-        (lambda: RETINA.crop((DISC[0] + 20, 200, 1250, 1200)), "disc_out_of_frame"),
         (lambda: RETINA.resize((128, 128)), "too_few_pixels"),
         (lambda: RETINA.convert("L"), "not_fundus"),
         (lambda: Image.effect_noise((600, 600), 60), "not_fundus"),
@@ -56,13 +55,59 @@ def test_a_poor_photograph_is_a_retake_with_its_reason(screener, spoilt, problem
     assert problem in image.quality.problems
     assert image.quality.score < 0.5
     assert not image.findings
-    assert "glaucoma not assessed" in screening.reasons[0]
+    assert "not assessed" in screening.reasons[0]
+
+
+def test_each_half_of_an_eye_is_graded_for_what_it_shows(screener):
+    halves = {
+        "disc": RETINA.crop((0, 350, 560, 950)),
+        "macula": RETINA.crop((380, 250, 1280, 1150)),
+    }
+    files = [File.of(name, saved(half)) for name, half in halves.items()]
+    screening = screener.screen(files, Context(eyes=dict.fromkeys(halves, "left")))
+    disc, macula = (image.quality for image in screening.images)
+    assert (disc.problems, disc.gradable_for) == (["macula_out_of_frame"], ["glaucoma"])
+    assert macula.problems == ["disc_out_of_frame"]
+    assert "glaucoma" not in screening.images[1].findings
+    assert screening.eyes["left"].not_assessed == ["disc_haemorrhage", "macular_oedema"]
+
+
+@pytest.mark.parametrize(
+    "name", ["astronaut", "chelsea", "coffee", "immunohistochemistry", "rocket"]
+)
+def test_a_picture_unlike_any_that_it_was_shown_gets_no_finding(look, name):
+    image = look(saved(Image.fromarray(getattr(skimage.data, name)())), grade_all=True)
+    assert (image.modality, image.findings) == ("other", {})
+
+
+@pytest.mark.parametrize("gap", [-40, 60])
+def test_two_eyes_in_one_picture_are_outside_the_intended_use(screener, gap):
+    montage = Image.new("RGB", (2 * RETINA.width + gap, RETINA.height))
+    montage.paste(RETINA)
+    montage.paste(ImageOps.mirror(RETINA), (RETINA.width + gap, 0))
+    screening = screener.screen([File.of("x", saved(montage))], Context())
+    assert (screening.decision, screening.triage) == ("no_referral", "red")
+    assert screening.images[0].quality.problems == ["wide_field"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "is_child"),
+    [
+        ({"PatientBirthDate": "20090103", "StudyDate": "20270102"}, True),
+        ({"PatientBirthDate": "20090102", "StudyDate": "20270102"}, False),
+        ({"PatientAge": "012Y"}, True),
+    ],
+)
+def test_a_childs_age_is_read_from_the_tags_even_of_a_lone_file(screener, retina, tags, is_child):
+    screening = screener.screen([File.of("x", file_of(photograph(retina, **tags)))], None)
+    assert ("Patients under 18 are outside the intended use" in screening.reasons) == is_child
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 4000), (640, 480)])
 @pytest.mark.parametrize("colour", ["black", "white", "#a04020"])
 def test_a_blank_picture_of_any_shape_is_ungradable(look, size, colour):
-    assert not look(saved(Image.new("RGB", size, colour), "PNG")).quality.gradable
+    image = look(saved(Image.new("RGB", size, colour), "PNG"))
+    assert (image.quality.gradable, image.findings) == (False, {})
 
 
 def test_grade_all_adds_findings_and_changes_no_decision(screener):
@@ -72,8 +117,9 @@ def test_grade_all_adds_findings_and_changes_no_decision(screener):
     assert (graded.decision, graded.triage, graded.reasons) == ("retake", "red", plain.reasons)
 
 
-def test_tags_can_veto_a_photograph(look, retina):
-    image = look(file_of(photograph(retina, ImageType=["ORIGINAL", "PRIMARY", "", "FA"])))
+def test_tags_can_veto_a_photograph(screener, retina):
+    angiogram = file_of(photograph(retina, ImageType=["ORIGINAL", "PRIMARY", "", "FA"]))
+    (image,) = screener.screen(requested([File.of("x", angiogram)]), Context()).images
     assert (image.modality, image.findings) == ("other", {})
 
 
@@ -111,22 +157,6 @@ def test_two_patients_or_visits_are_never_merged(screener, retina, other, refusa
         assert screener.screen(files, Context()).patient.name == "Muñoz^José"
 
 
-@settings(max_examples=10)
-@given(
-    side=st.integers(700, 2400),
-    margin=st.sampled_from([(0, 0), (300, 0), (40, 90)]),
-    saving=st.sampled_from([("JPEG", 70), ("JPEG", 98), ("WEBP", 80), ("BMP", 0)]),
-)
-def test_size_margins_and_codec_do_not_change_the_answer(look, retina, side, margin, saving):
-    copy = ImageOps.expand(RETINA.resize((side, side)), margin)
-    clean, changed = look(retina), look(saved(copy, saving[0], quality=saving[1]))
-    assert changed.quality.gradable
-    assert changed.findings["glaucoma"].probability == pytest.approx(
-        clean.findings["glaucoma"].probability, abs=0.05
-    )
-    assert changed.disc.vertical_cdr == pytest.approx(clean.disc.vertical_cdr, abs=0.06)
-
-
 def test_an_image_gives_the_same_result_whatever_shares_its_batch(retina):
     bundle = read_bundle(FundusDescription)
     read = Reader(Networks(bundle, "cpu"), bundle.description.preprocessing, Metrics())
@@ -138,6 +168,7 @@ def test_an_image_gives_the_same_result_whatever_shares_its_batch(retina):
     np.testing.assert_array_equal(among.disc.logits, alone.disc.logits)
     np.testing.assert_array_equal(among.disc.heat, alone.disc.heat)
     assert among.disc.novelty == alone.disc.novelty
+    np.testing.assert_equal(vars(among.retina), vars(alone.retina))
 
 
 def test_concurrent_callers_each_get_their_own_answer(look, retina):

@@ -3,10 +3,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocuscreen.domain.context import Context
+from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.screening.release import released
+from ocuscreen.screening.retina import RETINA_FINDINGS
 from ocuscreen.screening.triage import side_by_side, triage
-from tests.results import FINDINGS, UNGRADABLE, image, screening
+from tests.results import (
+    FINDINGS,
+    UNGRADABLE,
+    disc_centred,
+    image,
+    macula_centred,
+    screening,
+    with_grade,
+)
 
 NAMED = Context(patient={"id": "P-1"})
 
@@ -95,8 +105,87 @@ def test_high_pressure_refers_on_its_own(iop, decision, urgency):
 
 def test_what_no_model_looks_for_is_listed_as_not_assessed():
     unseen = triage([image("right")], NAMED).eyes["right"].not_assessed
-    assert {"disc_haemorrhage", "diabetic_retinopathy", "amd"} <= set(unseen)
-    assert "glaucoma" not in unseen
+    assert unseen == ["disc_haemorrhage", "macular_oedema"]
+
+
+@pytest.mark.parametrize("finding", RETINA_FINDINGS)
+def test_any_finding_refers_and_is_named(finding):
+    verdict = triage([image("right", **{finding: "positive"}), image("left")], NAMED)
+    assert (verdict.decision, verdict.triage) == ("refer", "yellow")
+    assert verdict.reasons[0] == f"Right eye: {finding.label} suspected (0.94)"
+
+
+def test_a_disc_centred_and_a_macula_centred_photograph_together_cover_an_eye():
+    def verdict(*images):
+        return triage([*images, image("left")], NAMED)
+
+    assert verdict(disc_centred("right"), macula_centred("right")).triage == "green"
+    for half, unseen in ((disc_centred, "amd"), (macula_centred, "glaucoma")):
+        alone = verdict(half("right"))
+        assert (alone.decision, alone.triage) == ("no_referral", "yellow")
+        assert unseen in alone.eyes["right"].not_assessed
+        assert any("not in view; centre it" in reason for reason in alone.reasons)
+
+
+def test_with_no_patient_a_disc_view_may_be_green_but_a_lost_disc_may_not():
+    assert triage([disc_centred("right")], Context()).triage == "green"
+    assert triage([macula_centred("right")], Context()).triage == "yellow"
+
+
+def test_a_glaucoma_programme_needs_only_the_discs():
+    discs = [disc_centred("right"), disc_centred("left")]
+    assert triage(discs, NAMED, programme=[Finding.GLAUCOMA]).triage == "green"
+
+
+def test_a_dense_cataract_is_referred_and_not_retaken():
+    verdict = triage([image("right", "blur", cataract="positive"), image("left")], NAMED)
+    assert verdict.decision == "refer"
+    assert verdict.eyes["right"].status == "ungradable"
+    assert {"glaucoma", "diabetic_retinopathy", "amd"} < set(verdict.eyes["right"].not_assessed)
+    assert "cataract" not in verdict.eyes["right"].not_assessed
+    assert any("retina not assessed" in reason for reason in verdict.reasons)
+    assert not any("refocus" in reason for reason in verdict.reasons)
+
+
+@pytest.mark.parametrize(("first", "decision"), [("blur", "no_referral"), ("green", "refer")])
+def test_a_clear_retake_cancels_only_a_cataract_seen_through_blur(first, decision):
+    images = [image("right", first, cataract="positive"), image("right"), image("left")]
+    assert triage(images, NAMED).decision == decision
+
+
+@pytest.mark.parametrize("others", [[], [image("right")]])
+def test_a_wide_field_image_is_never_green_and_never_retaken(others):
+    verdict = triage([image("right", "wide_field"), *others, image("left")], NAMED)
+    assert (verdict.decision, verdict.triage) == ("no_referral", "yellow" if others else "red")
+    assert any("outside the intended use" in reason for reason in verdict.reasons)
+
+
+@pytest.mark.parametrize(
+    ("age", "right", "decision", "colour"),
+    [
+        (18, "green", "no_referral", "green"),
+        (17, "green", "no_referral", "red"),
+        (17, "blur", "no_referral", "red"),
+        (17, "positive", "refer", "red"),
+    ],
+)
+def test_a_child_is_never_green_and_never_retaken(age, right, decision, colour):
+    verdict = triage([image("right", right), image("left")], NAMED, age_years=age)
+    assert (verdict.decision, verdict.triage) == (decision, colour)
+
+
+@pytest.mark.parametrize(
+    ("grade", "decision", "urgency", "words"),
+    [
+        (1, "no_referral", "routine", "mild diabetic retinopathy"),
+        (3, "refer", "routine", "grade 3"),
+        (4, "refer", "urgent", "grade 4"),
+    ],
+)
+def test_the_worst_grade_of_retinopathy_is_reported(grade, decision, urgency, words):
+    verdict = triage([with_grade(image("right"), n) for n in (0, grade)], Context())
+    assert (verdict.decision, verdict.urgency) == (decision, urgency)
+    assert words in verdict.reasons[0]
 
 
 eyes_and_kinds = st.tuples(
@@ -123,7 +212,7 @@ def test_any_positive_refers_green_needs_both_eyes_and_order_is_nothing(sent):
         ("auto", "green", None, "final"),
         ("auto", "yellow", None, "preliminary"),
         ("auto", "positive", "final", "corrected"),
-        ("review", "positive", "preliminary", "preliminary"),
+        ("review", "positive", "preliminary", "corrected"),
     ],
 )
 def test_status_under_each_release(release, left, earlier, status):

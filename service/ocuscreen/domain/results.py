@@ -1,10 +1,11 @@
 """A screening, as it is stored and as every way out reads it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from ocuscreen.domain.amd import Amd
 from ocuscreen.domain.context import Clinical, Value
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.problems import Problem
@@ -20,6 +21,7 @@ from ocuscreen.domain.vocabulary import (
 )
 
 DISCLAIMER = "Decision support that no regulator has cleared. It is not a diagnosis."
+OEDEMA_CAVEAT = "Macular oedema is not assessed from photographs."
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Outline = list[tuple[float, float]]
@@ -27,9 +29,13 @@ Outline = list[tuple[float, float]]
 
 class Quality(Value):
     gradable: bool
+    """Whether it is good enough for any finding."""
     score: Share
     """Higher is better; below 0.5 the image is ungradable."""
     problems: list[Problem]
+    """A gradable image may have some: they are why it does not serve for every finding."""
+    gradable_for: list[Finding] = []
+    """The findings that it is good enough to rule out."""
 
 
 class FindingResult(Value):
@@ -37,6 +43,9 @@ class FindingResult(Value):
     uncertainty: Share
     positive: bool
     triage: Triage
+    grade: int | None = Field(default=None, ge=0, le=4, exclude_if=lambda grade: grade is None)
+    """Of diabetic retinopathy, on the international scale."""
+    urgent: bool = Field(default=False, exclude_if=lambda urgent: not urgent)
 
     @model_validator(mode="after")
     def _a_referral_is_never_green(self) -> Self:
@@ -46,6 +55,13 @@ class FindingResult(Value):
 
     def not_green(self) -> Self:
         return self.model_copy(update={"triage": Triage.worst(self.triage, Triage.YELLOW)})
+
+    @property
+    def concern(self) -> tuple[bool, bool, int, int, float]:
+        """Orders results from the most reassuring to the least."""
+        sureness = -self.uncertainty if self.positive else self.uncertainty
+        colour = 0 if self.positive else list(Triage).index(self.triage)
+        return self.urgent, self.positive, colour, self.grade or 0, sureness
 
     @property
     def wording(self) -> str:
@@ -104,7 +120,7 @@ class ImageResult(Value):
     quality: Quality
     findings: dict[Finding, FindingResult] = {}
     disc: Disc | None = None
-    amd: None = None
+    amd: Amd | None = None
     overlays: dict[Finding, str] = {}
     heat_maps: dict[Finding, HeatMap] = {}
     width: int | None = None
@@ -115,6 +131,11 @@ class ImageResult(Value):
     def side(self) -> str:
         """How reports name this image's eye."""
         return f"{self.eye.capitalize()} eye" if self.eye else "Eye of unknown side"
+
+    @property
+    def leading(self) -> Finding:
+        """The finding of most concern, whose overlay stands for the image."""
+        return max(self.findings, key=lambda finding: self.findings[finding].concern)
 
 
 class EyeResult(Value):
@@ -165,16 +186,41 @@ def by_eye(images: Iterable[ImageResult]) -> list[list[ImageResult]]:
     return [group for group in known if group] + [[image] for image in images if not image.eye]
 
 
-def deciding(images: Iterable[ImageResult]) -> ImageResult:
-    """The image that speaks for an eye: the worst gradable one, or else the clearest."""
+def evidence(images: Sequence[ImageResult]) -> dict[Finding, ImageResult]:
+    """For each finding, the one of an eye's images whose result is of most concern.
 
-    def weight(image: ImageResult) -> tuple[bool, bool, int, float]:
-        results = image.findings.values() if image.quality.gradable else []
-        return (
-            image.quality.gradable,
-            any(result.positive for result in results),
-            list(Triage).index(Triage.worst(*(result.triage for result in results))),
-            max((result.probability for result in results), default=image.quality.score),
-        )
+    So any positive counts, except that a clear picture cancels a cataract seen in a blurred one.
+    """
+    found = {}
+    for finding in Finding:
+        showing = [image for image in images if finding in image.findings]
+        if finding == Finding.CATARACT:
+            clear = [image for image in showing if Problem.BLUR not in image.quality.problems]
+            showing = clear or showing
+        if showing:
+            found[finding] = max(showing, key=lambda image: image.findings[finding].concern)
+    return found
 
-    return max(images, key=weight)
+
+def not_assessed(images: Sequence[ImageResult]) -> list[Finding]:
+    """What none of an eye's images either found or was good enough to rule out."""
+    covered = {finding for image in images for finding in image.quality.gradable_for}
+    covered |= {f for f, image in evidence(images).items() if image.findings[f].positive}
+    return [finding for finding in Finding if finding not in covered]
+
+
+def largest_cdr(images: Sequence[ImageResult]) -> float | None:
+    return max((image.disc.vertical_cdr for image in images if image.disc), default=None)
+
+
+def staged(images: Sequence[ImageResult]) -> Amd | None:
+    """The staging of whichever of an eye's scans is of most concern."""
+    scans = [image for image in images if image.amd]
+    return evidence(scans)[Finding.AMD].amd if scans else None
+
+
+def deciding(images: Sequence[ImageResult]) -> ImageResult:
+    """The image that speaks for an eye: the one of most concern, or else the clearest."""
+    if found := evidence(images):
+        return found[max(found, key=lambda finding: found[finding].findings[finding].concern)]
+    return max(images, key=lambda image: image.quality.score)

@@ -1,14 +1,28 @@
 """The glaucoma finding and the disc's measurements, with the criteria that bear on them."""
 
+from dataclasses import dataclass
+
 from ocuscreen.domain.arrays import Floats
-from ocuscreen.domain.results import Disc, FindingResult, HeatMap, Outline, RimWidths
+from ocuscreen.domain.results import Disc, FindingResult, Outline, RimWidths
+from ocuscreen.imaging.geometry import Square
 from ocuscreen.inference.bundle import Calibration
-from ocuscreen.screening.reader import DiscReading
+from ocuscreen.screening.structure import Structure
 from ocuscreen.screening.uncertainty import judge
 
 LARGE_CDR = 0.7
 CDR_ASYMMETRY = 0.2
 """Both from H-UQ-MFF, section 3.1. They send an eye to a clinician, and do not refer it."""
+
+
+@dataclass(frozen=True)
+class DiscReading:
+    region: Square
+    """The crop, in the full-size image."""
+    structure: Structure
+    logits: Floats
+    """One for each dropout pass."""
+    novelty: float
+    heat: Floats | None
 
 
 def vertical_cdr(reading: DiscReading) -> float:
@@ -39,16 +53,4 @@ def disc_measurements(reading: DiscReading) -> Disc:
         follows_isnt=structure.follows_isnt,
         disc_outline=placed(structure.disc),
         cup_outline=placed(structure.cup),
-    )
-
-
-def heat_map(reading: DiscReading) -> HeatMap | None:
-    if reading.heat is None:
-        return None
-    region, peak = reading.region, max(float(reading.heat.max()), 1e-9)
-    return HeatMap(
-        x=round(region.x, 1),
-        y=round(region.y, 1),
-        side=round(region.side, 1),
-        rows=(100 * reading.heat / peak).round().astype(int).tolist(),
     )

@@ -5,12 +5,14 @@ from pathlib import Path
 
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusBundle, FundusDescription
+from ocuscreen.inference.oct import OctBundle, read_oct_bundle
 
 
 @dataclass(frozen=True)
 class Models:
     fundus: FundusBundle
+    oct: OctBundle
 
 
 def read_models(models_dir: Path | None = None) -> Models:
-    return Models(read_bundle(FundusDescription, models_dir))
+    return Models(read_bundle(FundusDescription, models_dir), read_oct_bundle(models_dir))

@@ -1,7 +1,7 @@
 """Takes a batch of photographs through the networks, to raw evidence that no threshold has cut."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,43 +10,50 @@ from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import Quality
 from ocuscreen.domain.vocabulary import Eye, Modality
 from ocuscreen.imaging.decode import Picture
-from ocuscreen.imaging.geometry import Square, cut, field_of_view
+from ocuscreen.imaging.enhance import ENHANCEMENTS
+from ocuscreen.imaging.geometry import Square, cut, field_of_view, resize
 from ocuscreen.inference.fundus import Preprocessing
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening import gate
-from ocuscreen.screening.structure import Structure, measure
+from ocuscreen.screening.glaucoma import DiscReading
+from ocuscreen.screening.measures import measure_disc, measure_exposure, shows_several_fields
+from ocuscreen.screening.retina import RETINA_FINDINGS, RETINA_OUTPUTS, RetinaReading
+from ocuscreen.screening.structure import measure
 
-MIN_EYE_CHANCE = 0.97
-
-
-@dataclass(frozen=True)
-class DiscReading:
-    region: Square
-    """The crop, in the full-size image."""
-    structure: Structure
-    logits: Floats
-    """One for each dropout pass."""
-    novelty: float
-    heat: Floats | None
+LIKELY_EYE_CHANCE, PLAIN_EYE_CHANCE = 0.8, 0.97
+MIN_RETINA_DIAMETERS = 4
+"""A field under this many discs across holds too little retina to say anything of."""
 
 
 @dataclass(frozen=True)
 class Reading:
     modality: Modality
-    eye: Eye | None
     quality: Quality
-    disc: DiscReading | None
-    width: int
-    height: int
+    width: int | None = None
+    height: int | None = None
+    right_eye_chance: float = 0.5
+    disc: DiscReading | None = None
+    """At the likeliest place, even if the gate saw no disc there."""
+    retina: RetinaReading | None = None
+
+    def eye(self, least_chance: float = LIKELY_EYE_CHANCE) -> Eye | None:
+        if self.right_eye_chance >= least_chance:
+            return Eye.RIGHT
+        return Eye.LEFT if 1 - self.right_eye_chance >= least_chance else None
+
+
+Part = tuple[Square, Pixels]
+"""A region of the full-size image, and its pixels at a network's size."""
 
 
 @dataclass(frozen=True)
 class _Glance:
-    modality: Modality
-    eye: Eye | None
-    quality: Quality
-    disc: tuple[Square, Pixels] | None = None
+    """What the gate made of a picture, and the parts of it that are to be read further."""
+
+    reading: Reading
+    disc: Part | None = None
+    retina: Part | None = None
 
 
 class Reader:
@@ -58,57 +65,75 @@ class Reader:
         with self._metrics.timing("gate"):
             wholes = iter(self._glance([p for p in pictures if not p.is_disc_crop]))
             glances = [self._as_crop(p) if p.is_disc_crop else next(wholes) for p in pictures]
-        discs = iter(self._read_discs([(*g.disc, g.eye) for g in glances if g.disc]))
+        discs = iter(self._read_discs([(g.disc, g.reading.eye()) for g in glances if g.disc]))
+        retinas = iter(self._read_retinas([g.retina for g in glances if g.retina]))
         return [
-            Reading(
-                g.modality, g.eye, g.quality, next(discs) if g.disc else None, p.width, p.height
+            replace(
+                g.reading,
+                disc=next(discs) if g.disc else None,
+                retina=next(retinas) if g.retina else None,
             )
-            for p, g in zip(pictures, glances, strict=True)
+            for g in glances
         ]
 
     def _glance(self, pictures: Sequence[Picture]) -> list[_Glance]:
         if not pictures:
             return []
+        sizes = self._sizes
         fields = [field_of_view(picture.pixels).snapped() for picture in pictures]
-        views = [
-            cut(picture.pixels, field, self._sizes.whole_px)
-            for picture, field in zip(pictures, fields, strict=True)
+        views = [cut(p.pixels, f, sizes.retina_px) for p, f in zip(pictures, fields, strict=True)]
+        small = np.stack([resize(view, sizes.whole_px, sizes.whole_px) for view in views])
+        outputs = self._networks.run("whole", pixels=small)
+        return [
+            self._judge(picture, fields[n], views[n], {k: v[n] for k, v in outputs.items()})
+            for n, picture in enumerate(pictures)
         ]
-        outputs = self._networks.run("whole", pixels=np.stack(views))
-        glances = []
-        for n, (picture, field) in enumerate(zip(pictures, fields, strict=True)):
-            modality = list(Modality)[outputs["modality"][n].argmax()]
-            if picture.not_colour:
-                modality = Modality.OTHER
-            right = outputs["right_eye"][n]
-            eye = Eye.RIGHT if right > 0.5 else Eye.LEFT
-            if modality != Modality.FUNDUS:
-                glances.append(_Glance(modality, None, gate.refused(Problem.NOT_FUNDUS)))
-            elif outputs["disc_found"][n] < gate.MIN_DISC_CHANCE:
-                quality = gate.grade(gate.measure_quality(views[n]), disc_px=None)
-                glances.append(_Glance(modality, None, quality))
-            else:
-                region = field.part(*outputs["disc"][n].tolist()).grown(self._sizes.crop_diameters)
-                is_plain = max(right, 1 - right) >= MIN_EYE_CHANCE
-                glances.append(self._at_disc(picture, region, eye if is_plain else None))
-        return glances
+
+    def _judge(
+        self, picture: Picture, field: Square, view: Pixels, seen: Mapping[str, Floats]
+    ) -> _Glance:
+        size, exposure = (picture.width, picture.height), measure_exposure(view)
+        chances = dict(zip(Modality, seen["modality"], strict=True))
+        if picture.not_colour or not gate.may_be_fundus(chances[Modality.FUNDUS], exposure):
+            modality = Modality.OCT if chances[Modality.OCT] > 0.5 else Modality.OTHER
+            return _Glance(Reading(modality, gate.refused(Problem.NOT_FUNDUS), *size))
+        is_wide = picture.is_wide_field or seen["wide_field"] > gate.MAX_WIDE_FIELD_CHANCE
+        if is_wide or shows_several_fields(picture.pixels):
+            return _Glance(Reading(Modality.FUNDUS, gate.refused(Problem.WIDE_FIELD), *size))
+
+        disc = field.part(*seen["disc"].tolist())
+        region, crop = self._crop(picture, disc.grown(self._sizes.crop_diameters))
+        found = seen["disc_found"] >= gate.MIN_DISC_CHANCE
+        whole = field.scaled(picture.shrink)
+        quality = gate.grade(
+            gate.FieldMeasures(
+                float(seen["gradable"]), float(seen["macula_in_view"]), exposure, whole.side
+            ),
+            measure_disc(crop, disc.side * picture.shrink) if found else None,
+        )
+        is_narrow = found and field.side < MIN_RETINA_DIAMETERS * disc.side
+        is_narrow &= Problem.MACULA_OUT_OF_FRAME in quality.problems
+        reading = Reading(Modality.FUNDUS, quality, *size, float(seen["right_eye"]))
+        return _Glance(reading, (region, crop), None if is_narrow else (whole, view))
 
     def _as_crop(self, picture: Picture) -> _Glance:
-        return self._at_disc(picture, Square.around(picture.pixels), None)
+        region, crop = self._crop(picture, Square.around(picture.pixels))
+        disc = measure_disc(crop, region.side / self._sizes.crop_diameters)
+        quality = gate.grade_crop(measure_exposure(crop), disc)
+        reading = Reading(Modality.FUNDUS, quality, picture.width, picture.height)
+        return _Glance(reading, (region, crop))
 
-    def _at_disc(self, picture: Picture, region: Square, eye: Eye | None) -> _Glance:
+    def _crop(self, picture: Picture, region: Square) -> Part:
         crop = cut(picture.pixels, region, self._sizes.crop_px)
-        region = region.snapped().scaled(picture.shrink)
-        quality = gate.grade(gate.measure_quality(crop), region.side / self._sizes.crop_diameters)
-        return _Glance(Modality.FUNDUS, eye, quality, (region, crop))
+        return region.snapped().scaled(picture.shrink), crop
 
-    def _read_discs(self, discs: Sequence[tuple[Square, Pixels, Eye | None]]) -> list[DiscReading]:
+    def _read_discs(self, discs: Sequence[tuple[Part, Eye | None]]) -> list[DiscReading]:
         if not discs:
             return []
-        crops = np.stack([crop for _, crop, _ in discs])
+        crops = np.stack([crop for (_, crop), _ in discs])
         with self._metrics.timing("outline"):
             maps = self._networks.run("outline", crops=crops)["regions"]
-            structures = [measure(crop, maps[n], eye) for n, (_, crop, eye) in enumerate(discs)]
+            structures = [measure(crops[n], maps[n], eye) for n, (_, eye) in enumerate(discs)]
         with self._metrics.timing("classify"):
             features = np.stack([structure.features for structure in structures])
             outputs = self._networks.run("disc", crops=crops, structure=features)
@@ -120,5 +145,24 @@ class Reader:
                 novelty=float(outputs["novelty"][n]),
                 heat=outputs["heat"][n] if "heat" in outputs else None,
             )
-            for n, (region, _, _) in enumerate(discs)
+            for n, ((region, _), _) in enumerate(discs)
+        ]
+
+    def _read_retinas(self, retinas: Sequence[Part]) -> list[RetinaReading]:
+        if not retinas:
+            return []
+        with self._metrics.timing("retina"):
+            enhance = ENHANCEMENTS[self._sizes.retina_view]
+            outputs = self._networks.run(
+                "retina", pixels=np.stack([enhance(view) for _, view in retinas])
+            )
+        heat = outputs.get("heat", [()] * len(retinas))
+        return [
+            RetinaReading(
+                region=region,
+                logits=dict(zip(RETINA_OUTPUTS, outputs["logits"][n], strict=True)),
+                novelty=float(outputs["novelty"][n]),
+                heat=dict(zip(RETINA_FINDINGS, heat[n], strict=False)),
+            )
+            for n, (region, _) in enumerate(retinas)
         ]

@@ -10,48 +10,42 @@ import cv2
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidRequest, TooLarge, UnreadableImage
-from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.findings import PROGRAMME, Finding
 from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import ImageResult, NotScreened, Screening
 from ocuscreen.domain.vocabulary import Eye, EyeSource, Modality, Status
-from ocuscreen.imaging.decode import Picture, decode
-from ocuscreen.inference.batcher import Batcher
-from ocuscreen.inference.runtime import Device, Networks, cores
+from ocuscreen.imaging.picture import Picture
+from ocuscreen.inference.runtime import Device, cores
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening import gate
 from ocuscreen.screening.file import File
 from ocuscreen.screening.identity import with_headers
-from ocuscreen.screening.image import image_result
 from ocuscreen.screening.models import Models
-from ocuscreen.screening.reader import Reader, Reading
+from ocuscreen.screening.reader import Reading
+from ocuscreen.screening.reason import Reason
+from ocuscreen.screening.series import picture_of_series, series_of
 from ocuscreen.screening.triage import side_by_side, triage
-
-MAX_BATCH = {"cpu": 4, "cuda": 32}
+from ocuscreen.screening.viewer import Seen, Viewer
 
 
 class Screener:
-    """Safe to share between threads, whose images it batches together."""
+    """Safe to share between threads."""
 
     def __init__(
         self,
         models: Models,
         device: Device = "auto",
         metrics: Metrics | None = None,
+        programme: Sequence[Finding] = PROGRAMME,
     ) -> None:
         cv2.setNumThreads(1)  # the cores are already shared out between images
-        bundle = models.fundus
         self._metrics = metrics or Metrics()
-        self._calibration = bundle.description.findings[Finding.GLAUCOMA]
-        self.models = {Modality.FUNDUS: bundle.label}
-        networks = Networks(bundle, device)
-        self.device = networks.device
+        self.viewer = Viewer(models, device, self._metrics)
+        self.device = self.viewer.device
+        self.models = {Modality.FUNDUS: models.fundus.label, Modality.OCT: models.oct.label}
+        detected = models.fundus.description.findings | models.oct.description.findings
+        self._programme = [finding for finding in programme if finding in detected]
         self._decoders = ThreadPoolExecutor(cores(), "decoder")
-        self._batcher = Batcher(
-            Reader(networks, bundle.description.preprocessing, self._metrics),
-            workers=cores() if self.device == "cpu" else 2,
-            max_size=MAX_BATCH[self.device],
-        )
-        self._metrics.queue_depth.labels("inference").set_function(lambda: self._batcher.depth)
         self.capacity = 2 * cores() * (1 if self.device == "cpu" else 8)
         """How many callers at once keep every worker busy."""
 
@@ -60,10 +54,7 @@ class Screener:
 
     def __exit__(self, *exception: object) -> None:
         self._decoders.shutdown()
-        self._batcher.close()
-
-    def read(self, picture: Picture) -> Future[Reading]:
-        return self._batcher.submit(picture)
+        self.viewer.close()
 
     def screen(
         self,
@@ -83,21 +74,26 @@ class Screener:
         """
         headers = [file.header for file in files if file.header]
         context = with_headers(context, headers) if context else Context()
-        photographs = [file for file in files if not file.why_not_screened]
-        _check(files, photographs, context)
-        started = [self._decoders.submit(self._start, file) for file in photographs]
-        images = []
-        for file, start in zip(photographs, started, strict=True):
+        sources = images_of(files)
+        _check(files, sources, context)
+        started = [self._decoders.submit(self._start, source) for source in sources]
+        served, shown, reasons = [], [], [Reason(doubt) for doubt in doubts]
+        for source, start in zip(sources, started, strict=True):
+            name = source[0].name
             try:
-                reading = start.result().result()
-                image = image_result(file.name, reading, self._calibration, grade_all=grade_all)
+                picture, reading = start.result()
+                seen = self.viewer.see(name, picture, reading.result(), grade_all=grade_all)
             except (UnreadableImage, TooLarge) as error:
                 if not keep_unreadable:
-                    raise type(error)(f"{file.name}: {error}") from error
+                    raise type(error)(f"{name}: {error}") from error
                 quality = gate.refused(Problem.UNREADABLE)
-                image = ImageResult(name=file.name, modality=Modality.OTHER, quality=quality)
-            images.append(_placed(image, file, context))
-        images = side_by_side(images)
+                seen = Seen(*[ImageResult(name=name, modality=Modality.OTHER, quality=quality)] * 2)
+                reasons.append(Reason(f"Why an image could not be read: {error}"))
+            served.append(_placed(seen.served, source, context))
+            shown.append(_placed(seen.shown, source, context))
+        images, age = side_by_side(served), _age_years(files, context)
+        # The fundus bundle's gate sees every picture.
+        used = {Modality.FUNDUS, *(image.modality for image in images)}
         return Screening(
             id=str(uuid.uuid4()),
             revision=1,
@@ -109,25 +105,31 @@ class Screener:
             order_number=context.order_number,
             captured_at=context.captured_at,
             clinical=context.clinical,
-            images=images,
+            images=side_by_side(shown),
             not_screened=[
                 NotScreened(name=file.name, reason=reason)
                 for file in files
                 if (reason := file.why_not_screened)
             ],
-            models=self.models,
-            **dict(triage(images, context, doubts)),
+            models={modality: label for modality, label in self.models.items() if modality in used},
+            **dict(triage(images, context, reasons, age_years=age, programme=self._programme)),
         )
 
-    def _start(self, file: File) -> Future[Reading]:
+    def _start(self, source: Sequence[File]) -> tuple[Picture, Future[Reading]]:
         with self._metrics.timing("decode"):
-            return self.read(decode(file.data))
+            picture = picture_of_series(source)
+        return picture, self.viewer.read(picture)
 
 
-def _check(files: Sequence[File], photographs: Sequence[File], context: Context) -> None:
-    if not photographs:
+def images_of(files: Sequence[File]) -> list[list[File]]:
+    """The file or files behind each of a screening's `images`."""
+    return series_of([file for file in files if not file.why_not_screened])
+
+
+def _check(files: Sequence[File], sources: Sequence[object], context: Context) -> None:
+    if not sources:
         causes = "".join(f"; {file.name}: {file.why_not_screened}" for file in files[:3])
-        raise InvalidRequest(f"there is no photograph to screen{causes}")
+        raise InvalidRequest(f"there is no image to screen{causes}")
     names = [file.name for file in files]
     for name in context.eyes:
         if names.count(name) != 1:
@@ -136,13 +138,27 @@ def _check(files: Sequence[File], photographs: Sequence[File], context: Context)
             )
 
 
-def _placed(image: ImageResult, file: File, context: Context) -> ImageResult:
+def _age_years(files: Sequence[File], context: Context) -> float | None:
+    """When the images were taken, by a birth date or else by the tags."""
+    headers = [file.header for file in files if file.header]
+    for patient, taken in [
+        (context.patient, context.captured_at),
+        *((header.patient, header.captured_at) for header in headers),
+    ]:
+        if patient and (born := patient.birth_date):
+            day = taken or datetime.now(UTC)
+            return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
+    return next((header.age_years for header in headers if header.age_years is not None), None)
+
+
+def _placed(image: ImageResult, source: Sequence[File], context: Context) -> ImageResult:
     """The image with its eye, from the caller, the tags or the pixels, in that order."""
+    # Of a volume with an instance for each frame, reports point at the deciding one.
+    header = source[image.amd.deciding_frames[0] - 1 if image.amd and len(source) > 1 else 0].header
     claims: list[tuple[Eye | None, EyeSource | None]] = [
-        (context.eyes.get(file.name), EyeSource.CALLER),
-        (file.header.eye if file.header else None, EyeSource.TAGS),
-        (image.eye_in_picture, EyeSource.PIXELS),
+        *((context.eyes.get(file.name), EyeSource.CALLER) for file in source),
+        (header.eye if header else None, EyeSource.TAGS),
     ]
-    eye, source = next((claim for claim in claims if claim[0]), (None, None))
-    dicom = file.header.source if file.header else None
-    return image.model_copy(update={"eye": eye, "eye_source": source, "dicom": dicom})
+    eye, told_by = next((claim for claim in claims if claim[0]), (image.eye, image.eye_source))
+    dicom = header.source if header else None
+    return image.model_copy(update={"eye": eye, "eye_source": told_by, "dicom": dicom})

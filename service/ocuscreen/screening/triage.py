@@ -1,42 +1,52 @@
 """From one patient's images to a decision, a colour and the reasons for both."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from ocuscreen.domain.context import Context
-from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.findings import PROGRAMME, Finding
 from ocuscreen.domain.problems import Problem
-from ocuscreen.domain.results import EyeResult, ImageResult, Verdict, by_eye, deciding
+from ocuscreen.domain.results import (
+    EyeResult,
+    ImageResult,
+    Verdict,
+    by_eye,
+    largest_cdr,
+    not_assessed,
+)
 from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Triage, Urgency
-from ocuscreen.screening.glaucoma import CDR_ASYMMETRY, LARGE_CDR
+from ocuscreen.screening.eye import eye_reasons
+from ocuscreen.screening.glaucoma import CDR_ASYMMETRY
+from ocuscreen.screening.reason import Reason
 
 REFERRAL_IOP_MMHG = 24
 URGENT_IOP_MMHG = 32
+ADULT_YEARS = 18
 
 
-@dataclass(frozen=True)
-class _Reason:
-    """One thing said about the patient. The verdict is the worst of them."""
-
-    text: str
-    triage: Triage = Triage.YELLOW
-    decision: Decision = Decision.NO_REFERRAL
-    urgent: bool = False
-
-
-def triage(images: Sequence[ImageResult], context: Context, doubts: Sequence[str] = ()) -> Verdict:
-    """A patient is as bad as their worst eye."""
+def triage(
+    images: Sequence[ImageResult],
+    context: Context,
+    others: Sequence[Reason] = (),
+    *,
+    age_years: float | None = None,
+    programme: Sequence[Finding] = PROGRAMME,
+) -> Verdict:
+    """A patient is as bad as their worst eye. `others` are reasons from outside the images."""
     if not images:
         raise ValueError("there is no verdict without an image")
+    is_named = bool(context.patient and context.patient.id)
     eyes = {eye: _eye_result(eye, images, context) for eye in Eye}
     reasons = [
-        *(_of_eye(group) for group in by_eye(images)),
+        *(r for group in by_eye(images) for r in eye_reasons(group, programme, is_named=is_named)),
         *_of_asymmetry(images),
         *_of_pressure(context),
         *_of_labels(images, context),
-        *_of_missing_eyes(eyes, images, context),
-        *map(_Reason, doubts),
+        *(_of_missing_eyes(eyes, images) if is_named else ()),
+        *others,
     ]
+    if age_years is not None and age_years < ADULT_YEARS:
+        reasons = _for_a_child(reasons)
     return Verdict(
         decision=max((reason.decision for reason in reasons), key=list(Decision).index),
         urgency=Urgency.URGENT if any(reason.urgent for reason in reasons) else Urgency.ROUTINE,
@@ -46,43 +56,30 @@ def triage(images: Sequence[ImageResult], context: Context, doubts: Sequence[str
     )
 
 
-def _gradable(images: Sequence[ImageResult]) -> list[ImageResult]:
-    return [image for image in images if image.quality.gradable]
+def alone(*images: ImageResult) -> Verdict:
+    """The verdict on images that name no patient."""
+    return triage(side_by_side(images), Context())
 
 
 def _eye_result(eye: Eye, images: Sequence[ImageResult], context: Context) -> EyeResult:
     own = [image for image in images if image.eye == eye]
     if own:
-        status = EyeStatus.ASSESSED if _gradable(own) else EyeStatus.UNGRADABLE
+        is_graded = any(image.quality.gradable for image in own)
+        status = EyeStatus.ASSESSED if is_graded else EyeStatus.UNGRADABLE
     else:
         status = EyeStatus.ABSENT if eye == context.absent_eye else EyeStatus.NOT_RECEIVED
-    assessed = {finding for image in _gradable(own) for finding in image.findings}
-    return EyeResult(status=status, not_assessed=[f for f in Finding if f not in assessed])
+    return EyeResult(status=status, not_assessed=not_assessed(own))
 
 
-def _of_eye(images: Sequence[ImageResult]) -> _Reason:
-    image = deciding(images)
-    if not image.quality.gradable:
-        faults = "; ".join(problem.advice for problem in image.quality.problems)
-        return _Reason(
-            f"{image.side}: glaucoma not assessed: {faults}", Triage.RED, Decision.RETAKE
-        )
-    parts = [
-        f"{finding.label} {result.wording} ({result.probability:.2f})"
-        for finding, result in image.findings.items()
+def _for_a_child(reasons: Sequence[Reason]) -> list[Reason]:
+    """A clinician reads it, however good a retake might be."""
+    return [
+        Reason(f"Patients under {ADULT_YEARS} are outside the intended use", Triage.RED),
+        *(
+            replace(r, decision=Decision.NO_REFERRAL) if r.decision == Decision.RETAKE else r
+            for r in reasons
+        ),
     ]
-    if (cdr := _largest_cdr(images)) is not None and cdr >= LARGE_CDR:
-        parts.append(f"vertical cup-to-disc ratio {cdr:.2f}")
-    results = [result for other in _gradable(images) for result in other.findings.values()]
-    return _Reason(
-        f"{image.side}: {'; '.join(parts)}",
-        Triage.worst(*(result.triage for result in results)),
-        Decision.REFER if any(result.positive for result in results) else Decision.NO_REFERRAL,
-    )
-
-
-def _largest_cdr(images: Sequence[ImageResult]) -> float | None:
-    return max((image.disc.vertical_cdr for image in _gradable(images) if image.disc), default=None)
 
 
 def _asymmetry(images: Sequence[ImageResult]) -> dict[Eye, float]:
@@ -90,7 +87,7 @@ def _asymmetry(images: Sequence[ImageResult]) -> dict[Eye, float]:
     ratios = {
         eye: cdr
         for eye in Eye
-        if (cdr := _largest_cdr([image for image in images if image.eye == eye])) is not None
+        if (cdr := largest_cdr([image for image in images if image.eye == eye])) is not None
     }
     spread = max(ratios.values(), default=0) - min(ratios.values(), default=0)
     return ratios if round(spread, 2) >= CDR_ASYMMETRY else {}
@@ -100,49 +97,44 @@ def side_by_side(images: Sequence[ImageResult]) -> list[ImageResult]:
     """The images, with the eye whose cup is much the larger kept out of green."""
     ratios = _asymmetry(images)
     larger = max(ratios, key=ratios.__getitem__, default=None)
-    return [
-        image.model_copy(update={"findings": {f: r.not_green() for f, r in image.findings.items()}})
-        if larger and image.eye == larger
-        else image
-        for image in images
-    ]
+
+    def doubted(image: ImageResult) -> ImageResult:
+        glaucoma = {Finding.GLAUCOMA: image.findings[Finding.GLAUCOMA].not_green()}
+        return image.model_copy(update={"findings": image.findings | glaucoma})
+
+    return [doubted(i) if larger and i.eye == larger and i.disc else i for i in images]
 
 
-def _of_asymmetry(images: Sequence[ImageResult]) -> Iterator[_Reason]:
+def _of_asymmetry(images: Sequence[ImageResult]) -> Iterator[Reason]:
     if ratios := _asymmetry(images):
         each = ", ".join(f"{eye} {cdr:.2f}" for eye, cdr in ratios.items())
-        yield _Reason(f"Vertical cup-to-disc ratios differ between the eyes: {each}")
+        yield Reason(f"Vertical cup-to-disc ratios differ between the eyes: {each}")
 
 
-def _of_pressure(context: Context) -> Iterator[_Reason]:
+def _of_pressure(context: Context) -> Iterator[Reason]:
     for eye, clinical in context.clinical.items():
         if clinical.iop_mmhg is not None and clinical.iop_mmhg >= REFERRAL_IOP_MMHG:
-            yield _Reason(
+            yield Reason(
                 f"{eye.capitalize()} eye: intraocular pressure {clinical.iop_mmhg:g} mmHg",
                 decision=Decision.REFER,
                 urgent=clinical.iop_mmhg >= URGENT_IOP_MMHG,
             )
 
 
-def _of_labels(images: Sequence[ImageResult], context: Context) -> Iterator[_Reason]:
+def _of_labels(images: Sequence[ImageResult], context: Context) -> Iterator[Reason]:
     """Doubts about whether each eye was really seen."""
     for image in images:
         if image.quality.gradable and image.eye_in_picture not in (None, image.eye):
-            yield _Reason(f"{image.side}: the picture looks like a {image.eye_in_picture} eye")
+            yield Reason(f"{image.side}: the picture looks like a {image.eye_in_picture} eye")
         if image.eye and image.eye == context.absent_eye:
-            yield _Reason(f"{image.side}: said to be absent, but an image of it was sent")
+            yield Reason(f"{image.side}: said to be absent, but an image of it was sent")
         if Problem.UNREADABLE in image.quality.problems:
-            yield _Reason(f"{image.side}: an image could not be read")
+            yield Reason(f"{image.side}: an image could not be read")
 
 
-def _of_missing_eyes(
-    eyes: dict[Eye, EyeResult], images: Sequence[ImageResult], context: Context
-) -> Iterator[_Reason]:
-    """Without a patient id, the colour speaks only for the images given."""
-    if not (context.patient and context.patient.id):
-        return
+def _of_missing_eyes(eyes: dict[Eye, EyeResult], images: Sequence[ImageResult]) -> Iterator[Reason]:
     unplaced = any(image.eye is None for image in images)
     for eye, result in eyes.items():
         if result.status == EyeStatus.NOT_RECEIVED:
             lack = "no image is known to be of it" if unplaced else "no image received"
-            yield _Reason(f"{eye.capitalize()} eye: {lack}")
+            yield Reason(f"{eye.capitalize()} eye: {lack}")
