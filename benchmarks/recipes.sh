@@ -21,3 +21,8 @@ run without-hygd "--source hygd" "${short[@]}" --leave-out hygd
 run without-acrima "--source acrima" "${short[@]}" --leave-out acrima
 # origa also teaches the disc finder and the outlines, so those are retrained without it too.
 run without-origa "--source origa" "${short[@]}" --leave-out origa --steps whole=240 --steps outline=300
+
+for recipe in retina cad-eye cad-eye-plain; do
+  run "$recipe" "--source odir --source idrid" "$recipe"
+done
+run without-idrid "--source idrid" retina --leave-out idrid --steps coarse=350 --steps fine=100

@@ -13,17 +13,15 @@ from scipy.stats import spearmanr
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import ImageResult
+from ocuscreen.domain.results import FindingResult, ImageResult
 from ocuscreen.evaluation.cases import Case, cases_of, grouped
 from ocuscreen.evaluation.manifest import Row, read_manifest
 from ocuscreen.evaluation.scoring import score
 from ocuscreen.imaging.geometry import Square, aperture, resize
 from ocuscreen.imaging.outlines import fill
-from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.screening.file import File
 from ocuscreen.screening.glaucoma import LARGE_CDR
-from ocuscreen.screening.models import Models
+from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 
 Change = Callable[[Image.Image, Square], bytes]
@@ -70,6 +68,14 @@ CHANGES: dict[str, Change] = {
 }
 
 
+def glaucoma(case: Case) -> FindingResult:
+    return case.image.findings[Finding.GLAUCOMA]
+
+
+def is_gradable(case: Case) -> bool:
+    return Finding.GLAUCOMA in case.image.quality.gradable_for
+
+
 def disc_of(image: ImageResult) -> Square:
     heat = image.heat_maps[Finding.GLAUCOMA]
     return Square(heat.x, heat.y, heat.side / 2)
@@ -79,7 +85,7 @@ def under_changes(cases: list[Case], screener: Screener) -> None:
     def changed(case: Case, change: Change) -> Case:
         data = change(Image.open(case.row.path).convert("RGB"), disc_of(case.image))
         screening = screener.screen([File.of("x", data)], Context(), grade_all=True)
-        return Case(case.row, screening.images[0])
+        return Case(case.row, screening.images[0], screening.images[0])
 
     print(f"\n{len(cases)} photographs")
     print("| Change | Refused | Mean U | Green | Shift of the logit | Change of probability |")
@@ -87,11 +93,11 @@ def under_changes(cases: list[Case], screener: Screener) -> None:
         with ThreadPoolExecutor(screener.capacity) as pool:
             after = list(pool.map(changed, cases, [change] * len(cases)))
         pairs = [
-            (a.result, b.result) for a, b in zip(cases, after, strict=True) if b.image.findings
+            (glaucoma(a), glaucoma(b)) for a, b in zip(cases, after, strict=True) if b.image.disc
         ]
         was, now = np.array([(a.probability, b.probability) for a, b in pairs]).clip(1e-4, 0.9999).T
         print(
-            f"| {name} | {sum(not case.image.quality.gradable for case in after)} "
+            f"| {name} | {sum(not is_gradable(case) for case in after)} "
             f"| {np.mean([b.uncertainty for _, b in pairs]):.2f} "
             f"| {sum(b.triage == 'green' for _, b in pairs)} "
             f"| {np.mean(logit(now) - logit(was)):+.2f} | {np.abs(now - was).mean():.3f} |"
@@ -100,7 +106,7 @@ def under_changes(cases: list[Case], screener: Screener) -> None:
 
 def heat_on_disc(cases: list[Case], size: int = 96) -> None:
     shares = []
-    for case in (case for case in cases if case.result.positive):
+    for case in (case for case in cases if glaucoma(case).positive):
         heat = np.array(case.image.heat_maps[Finding.GLAUCOMA].rows, np.float32)
         heat = resize(heat, size, size).clip(0)
         outline = disc_of(case.image).grown(2).locate(np.array(case.image.disc.disc_outline))
@@ -118,7 +124,7 @@ def position_and_score(cases: list[Case]) -> None:
     for diseased in (True, False):
         own = [c for c in cases if (c.row.source, c.row.glaucoma) == ("hygd", diseased)]
         off_centre = [abs(disc_of(c.image).x / c.image.width - 0.5) for c in own]
-        rho, p = spearmanr(off_centre, [case.result.probability for case in own])
+        rho, p = spearmanr(off_centre, [glaucoma(case).probability for case in own])
         print(f"hygd, glaucoma {diseased:d}: score against position, rho {rho:+.2f}, p {p:.2f}")
 
 
@@ -126,7 +132,7 @@ def large_cups(cases: list[Case]) -> None:
     added = [
         case.row.glaucoma
         for case in cases
-        if case.image.disc.vertical_cdr >= LARGE_CDR and not case.result.positive
+        if case.image.disc.vertical_cdr >= LARGE_CDR and not glaucoma(case).positive
     ]
     healthy = sum(not case.row.glaucoma for case in cases)
     print(
@@ -140,13 +146,12 @@ def main() -> None:
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--models", type=Path)
     arguments = parser.parse_args()
-    bundle = read_bundle(FundusDescription, arguments.models)
+    models = read_models(arguments.models)
+    bundle = models.fundus
     rows = [row for row in read_manifest(arguments.manifest) if row.glaucoma is not None]
 
     def gradable(rows: list[Row]) -> list[Case]:
-        return [
-            case for case in cases_of(score(rows, bundle), bundle) if case.image.quality.gradable
-        ]
+        return [case for case in cases_of(score(rows, bundle), bundle) if is_gradable(case)]
 
     print("On validation:")
     large_cups(gradable([row for row in rows if row.split == "validation"]))
@@ -156,7 +161,7 @@ def main() -> None:
     position_and_score(cases)
     kinds = grouped(cases, lambda case: (case.row.source, case.row.glaucoma)).values()
     sample = [case for kind in kinds for case in kind[:PER_SOURCE_AND_CLASS]]
-    with Screener(Models(bundle)) as screener:
+    with Screener(models) as screener:
         under_changes(sample, screener)
 
 

@@ -80,7 +80,7 @@ def test_evaluate_compares_bundles_in_one_self_contained_report(site):
     assert "&lt;b&gt;acrima" in page
     sources = re.findall(r'(?:src|href)="(.{5})', page)
     assert sources == ["data:"] * (
-        4 + sum(len(b["findings"]["glaucoma"]["worst_errors"]) for b in report["bundles"])
+        6 + sum(len(b["findings"]["glaucoma"]["worst_errors"]) for b in report["bundles"])
     )
 
 

@@ -1,28 +1,58 @@
 """The shipped bundle on public images that it never trained on."""
 
+import pytest
 from sklearn.metrics import roc_auc_score
 
+from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.cases import Columns, cases_of
+from ocuscreen.evaluation.outcomes import eye_outcomes
 from ocuscreen.evaluation.scoring import score
-from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.fundus import FundusDescription
+from ocuscreen.screening.models import read_models
+from ocuscreen.screening.triage import alone
 from tests.outside import public_rows
 
 
-def test_glaucoma_is_found_on_a_camera_that_was_never_trained_on():
-    bundle = read_bundle(FundusDescription)
-    assert "papila" not in bundle.description.training.images_by_source
-    rows = [row for row in public_rows() if row.source == "papila"]
-    scored = Columns(cases_of(score(rows, bundle), bundle))
-    assert len(scored.cases) >= 0.98 * len(rows)
-    assert roc_auc_score(scored.diseased, scored.probability) >= 0.80
+@pytest.fixture(scope="module")
+def held_out():
+    bundle = read_models().fundus
+
+    def cases(wanted):
+        rows = [row for row in public_rows() if row.split in ("test", "external") and wanted(row)]
+        assert rows
+        return cases_of(score(rows, bundle), bundle)
+
+    return cases
 
 
-def test_pictures_that_are_not_of_a_fundus_get_no_finding():
-    rows = [row for row in public_rows() if row.modality != "fundus" and row.split == "test"]
-    rows = [row for n, row in enumerate(rows) if row.modality == "other" or n % 10 == 0]
-    assert [
-        s.row.name
-        for s in score(rows, read_bundle(FundusDescription))
-        if s.reading.quality.gradable
-    ] == []
+def auc(cases, finding):
+    scored = Columns(cases, finding)
+    assert len(scored.cases) >= 0.98 * len(cases)
+    return roc_auc_score(scored.diseased, scored.probability)
+
+
+def test_glaucoma_is_found_on_a_camera_that_was_never_trained_on(held_out):
+    assert "papila" not in read_models().fundus.description.training.images_by_source
+    assert auc(held_out(lambda row: row.source == "papila"), Finding.GLAUCOMA) >= 0.80
+
+
+def test_retinopathy_is_found_and_no_severe_case_is_green(held_out):
+    cases = held_out(lambda row: row.source == "idrid")
+    assert auc(cases, Finding.DIABETIC_RETINOPATHY) >= 0.95
+    assert eye_outcomes(cases).severe_green.count == 0
+
+
+def test_a_detached_retina_is_referred(held_out):
+    cases = held_out(lambda row: dict(row.cells).get("note") == "Rhegmatogenous RD")
+    assert {alone(case.served).decision for case in cases} == {"refer"}
+
+
+def test_cataracts_are_referred_and_not_sent_for_retakes(held_out):
+    outcomes = [alone(case.served).decision for case in held_out(lambda row: row.cataract)]
+    assert outcomes.count("refer") >= 0.9 * len(outcomes)
+
+
+def test_pictures_that_are_not_of_a_fundus_are_not_taken_for_one(held_out):
+    cases = held_out(
+        lambda row: row.modality == "other" or (row.modality == "oct" and row.number % 10 == 0)
+    )
+    assert [case.row.name for case in cases if case.served.modality != case.row.modality] == []

@@ -48,7 +48,7 @@ def test_a_manifest_reads_the_same_however_a_spreadsheet_saved_it(read, text):
             r"patient 'P' is in train \(row 2\) and no split \(row 3\)",
         ),
         ("file,glaucoma\neyes/a.jpg,1", "no column named 'path'"),
-        ("path,glacoma\neyes/a.jpg,1", "add a 'glaucoma' column"),
+        ("path,glacoma\neyes/a.jpg,1", "add a column of 1 and 0"),
         (
             "path,glaucoma,patient,split\neyes/a.jpg,1,P,train\neyes/b.jpg,1,P,test",
             r"patient 'P' is in train \(row 2\) and test \(row 3\)",

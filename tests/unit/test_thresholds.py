@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocuscreen.evaluation.fitting import allowed_misses, fit_calibration, patients_needed
+from ocuscreen.evaluation.bands import Eyes, allowed_misses, joint_margins, patients_needed
+from ocuscreen.evaluation.fitting import fit_threshold
 from ocuscreen.inference.bundle import Calibration
 from ocuscreen.screening.glaucoma import glaucoma_finding
 from ocuscreen.screening.uncertainty import judge
@@ -59,18 +60,47 @@ def test_the_sample_sizes_match_the_binomial_tables():
     assert patients_needed() == 76
 
 
-def test_fitted_thresholds_hold_on_new_patients():
-    fitted = fit_calibration(population(1.5, 1500, 1), population(-1.5, 1500, 2), 1500)
+def test_a_fitted_threshold_holds_on_new_patients():
+    healthy = population(-1.5, 1500, 2)
+    fitted = fit_threshold(population(1.5, 1500, 1), healthy, healthy, 0.1)
     assert fitted.temperature == pytest.approx(1 / 3, rel=0.1)
-    diseased, healthy = (
-        [glaucoma_finding(each, fitted) for each in population(mean, 4000, 3)]
-        for mean in (1.5, -1.5)
+    referred = [glaucoma_finding(each, fitted).positive for each in population(-1.5, 4000, 3)]
+    assert np.mean(referred) == pytest.approx(0.1, abs=0.025)
+
+
+def clinic(count, seed, patients=None):
+    """Each of three diseases in a tenth of eyes. One disease also unsettles the other findings."""
+    rng = np.random.default_rng(seed)
+    diseased = np.arange(count)[:, None] % 10 == np.arange(3)
+    depths = rng.normal(4, 1.5, (count, 3)) - 3 * diseased - diseased.any(axis=1, keepdims=True)
+    return Eyes(
+        depths=depths,
+        diseased=diseased,
+        is_clear=np.ones(count, bool),
+        is_severe=np.zeros(count, bool),
+        is_healthy=~diseased.any(axis=1),
+        patients=[str(n % (patients or count)) for n in range(count)],
     )
-    assert np.mean([result.triage == "green" for result in diseased]) <= 0.03
-    assert np.mean([result.triage == "green" for result in healthy]) > 0.5
-    assert np.mean([result.positive for result in healthy]) == pytest.approx(0.1, abs=0.025)
+
+
+def greens(eyes, margins):
+    return (eyes.depths > margins).all(axis=1)
+
+
+def test_joint_bands_hold_the_miss_rate_and_release_more_than_separate_ones():
+    fitting, new = clinic(5000, 1), clinic(100_000, 2)
+    joint = greens(new, [each["green_margin"] for each in joint_margins(fitting)])
+    separate = [np.quantile(fitting.depths[fitting.diseased[:, n], n], 0.98) for n in range(3)]
+    assert joint[new.is_ill].mean() <= 0.03
+    assert joint[new.is_healthy].mean() > greens(new, separate)[new.is_healthy].mean() + 0.1
+
+
+def test_no_severe_eye_is_green_whatever_it_costs():
+    eyes = clinic(3000, 1)
+    eyes.depths[0], eyes.is_severe[0] = 3.5, True
+    assert not greens(eyes, [each["green_margin"] for each in joint_margins(eyes)])[0]
 
 
 def test_too_few_diseased_patients_give_no_green_however_many_images_they_have():
-    fitted = fit_calibration(population(1.5, 300, 1), population(-1.5, 300, 2), 30)
-    assert glaucoma_finding(disc(-50), fitted).triage == "yellow"
+    (margins, *_) = joint_margins(clinic(3000, 1, patients=100))
+    assert glaucoma_finding(disc(-50), Calibration(**margins)).triage == "yellow"

@@ -8,9 +8,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from ocuscreen.domain.errors import InvalidSettings
-from ocuscreen.evaluation.card import model_card
-from ocuscreen.evaluation.manifest import read_manifest
 from ocuscreen.inference.bundle import refuse_to_overwrite
+from ocuscreen.settings import read_settings
 
 
 def train_recipe(
@@ -25,19 +24,18 @@ def train_recipe(
 ) -> None:
     if not (find_spec("torch") and find_spec("timm")):
         raise InvalidSettings("training needs the 'train' extra: pip install '.[train]'")
-    refuse_to_overwrite(out, "fundus")
+    from ocuscreen.training.recipe import Order
     from ocuscreen.training.recipes import RECIPES
-    from ocuscreen.training.run import train
     from ocuscreen.training.workspace import Workspace
 
     if name not in RECIPES:
         raise InvalidSettings(f"there is no recipe '{name}'; use {', '.join(RECIPES)}")
     recipe = RECIPES[name].with_steps(dict(map(_stage_and_steps, steps)))
     workspace = Workspace(work or user_cache_path("ocuscreen") / "training", seed)
-    bundle = train(
-        name, recipe, read_manifest(data), workspace, version=version, leave_out=leave_out
-    )
-    print(f"Wrote the bundle {bundle.label} to {bundle.write(out, model_card(bundle))}")
+    refuse_to_overwrite(out, recipe.kind)
+    models_dir = read_settings().models_dir
+    bundle, card = recipe.train(Order(name, data, workspace, version, leave_out, models_dir))
+    print(f"Wrote the bundle {bundle.label} to {bundle.write(out, card)}")
 
 
 def _stage_and_steps(option: str) -> tuple[str, int]:

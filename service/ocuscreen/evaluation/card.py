@@ -1,8 +1,9 @@
 """Writes a bundle's model card from what the bundle itself records."""
 
-from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import DISCLAIMER
-from ocuscreen.evaluation.fitting import describe_fit
+from ocuscreen.domain.findings import PROGRAMME, Finding, listed
+from ocuscreen.domain.results import DISCLAIMER, OEDEMA_CAVEAT
+from ocuscreen.evaluation.bands import CONFIDENCE, GREEN_MISS_RATE, patients_needed
+from ocuscreen.inference.bundle import Training, Worth
 from ocuscreen.inference.fundus import FundusBundle
 
 CREDITS = {
@@ -11,6 +12,7 @@ CREDITS = {
     "eyepacs": "EyePACS 2015; gradability from EyeQ, Fu et al. 2019",
     "grape": "GRAPE, Scientific Data 2023",
     "hygd": "Hillel Yaffe Glaucoma Dataset, Abramovich et al. 2025 (ODC-By)",
+    "idrid": "IDRiD, Porwal et al. 2018 (CC BY 4.0)",
     "jsiec": "JSIEC, Cen et al. 2021",
     "kermany": "Kermany et al. 2018",
     "kermany-lesions": "Koshaev 2025, on the scans of Kermany et al. 2018 (CC BY 4.0)",
@@ -25,10 +27,66 @@ CREDITS = {
     "refuge": "REFUGE, Orlando et al. 2020",
 }
 """Who made and labelled the public sets, by their names in a manifest's `source` column."""
+WEAK_BELOW_SENSITIVITY = 0.5
 
 
 def model_card(bundle: FundusBundle) -> str:
-    training = bundle.description.training
+    description = bundle.description
+    glaucoma, retina = description.training, description.retina_training
+    unseen = [finding for finding in Finding if finding not in description.findings]
+    worth = description.fitting.worth if description.fitting else {}
+    rows = "\n".join(_worth_row(finding, each) for finding, each in worth.items())
+    return f"""\
+# Fundus bundle {bundle.label}
+
+Screens a colour fundus photograph of an adult for {listed(description.findings)}.
+{DISCLAIMER}
+
+**Use.** For research and evaluation. The terms of most of the public data below could not be
+confirmed. Run `ocuscreen evaluate` on your own labelled images before you rely on it. Wide-field
+images, montages and patients under 18 are outside the intended use.
+
+**It does not detect** {listed(unseen, "or")}. {OEDEMA_CAVEAT}
+
+## What each finding is worth
+
+On the images that its threshold was fitted to, with all sources pooled, which flatters the AUC.
+
+| Finding | AUC | Eyes with it that it refers | Eyes without it that it refers | A negative |
+| --- | --- | --- | --- | --- |
+{rows}
+
+{describe_fit(bundle)}
+
+## Networks
+
+| File | Job |
+| --- | --- |
+| `whole.onnx` | MobileNetV3: fundus, OCT or other; quality and framing; which eye; the disc |
+| `outline.onnx` | MobileNetV3: the outlines of the disc and the cup |
+| `disc.onnx` | Glaucoma, by the recipe `{glaucoma.recipe}`: {glaucoma.summary} |
+| `retina.onnx` | The other findings, by the recipe `{retina.recipe}`: {retina.summary} |
+
+They start from pretrained weights published through timm.
+
+## Training of the gate and the glaucoma networks
+
+Labels are the sources' own, except that `whole.onnx` also learnt from model-labelled disc
+positions, and from good photographs that were spoilt or joined into montages. OCT scans and other
+pictures taught it only what is not a fundus photograph.
+
+{training_tables(glaucoma)}
+
+## Training of `retina.onnx`
+
+Labels are the sources' own. A disease that no one looked for in an otherwise healthy eye was
+presumed rare, at a quarter of a label's weight.
+
+{training_tables(retina)}
+"""
+
+
+def training_tables(training: Training) -> str:
     sources = "\n".join(
         f"| `{source}` | {count:,} | {CREDITS.get(source, 'the manifest owner')} |"
         for source, count in training.images_by_source.items()
@@ -37,34 +95,8 @@ def model_card(bundle: FundusBundle) -> str:
         f"| {stage.name} | {stage.samples:,} | {stage.minutes} |" for stage in training.stages
     )
     left_out = f" Left out: {', '.join(training.left_out)}." if training.left_out else ""
-    unseen = ", ".join(finding.label for finding in Finding if finding != Finding.GLAUCOMA)
     return f"""\
-# Fundus bundle {bundle.label}
-
-Screens a colour fundus photograph of an adult, with the optic disc in view, for glaucoma.
-{DISCLAIMER}
-
-**Use.** For research and evaluation. The terms of most of the public data below could not be
-confirmed. Run `ocuscreen evaluate` on your own labelled images before you rely on it.
-
-**It does not detect** {unseen}.
-A green result speaks of glaucoma only.
-
-## Networks
-
-| File | Job |
-| --- | --- |
-| `whole.onnx` | MobileNetV3: fundus, OCT or other; which eye; where the disc is |
-| `outline.onnx` | MobileNetV3: the outlines of the disc and the cup |
-| `disc.onnx` | Glaucoma, by the recipe `{training.recipe}`: {training.summary} |
-
-They start from pretrained weights published through timm.
-
-## Training
-
-Seed {training.seed}, on the `train` split only.{left_out} Labels are the sources' own, except that
-`whole.onnx` also learnt from disc positions that were model-labelled by its own first round.
-OCT scans and other pictures taught it only what is not a fundus photograph.
+Seed {training.seed}, on the `train` split only.{left_out}
 
 | Source | Images | Made and labelled by |
 | --- | --- | --- |
@@ -72,9 +104,42 @@ OCT scans and other pictures taught it only what is not a fundus photograph.
 
 | Stage | Samples seen | Minutes |
 | --- | --- | --- |
-{stages}
+{stages}"""
 
-## Calibration
 
-{describe_fit(bundle)}
-"""
+def describe_fit(bundle: FundusBundle) -> str:
+    """What the thresholds rest on, and what they promise."""
+    fitting, findings = bundle.description.fitting, bundle.description.findings
+    assert fitting, "the bundle has been calibrated"
+    whose = "a site's own" if fitting.at_site else "the validation split's"
+    parts = [
+        f"Fitted for {listed(fitting.worth)} on {fitting.images:,} of {whose} gradable images."
+    ]
+    if shared := [finding for finding in PROGRAMME if finding in fitting.worth]:
+        parts += [
+            f"They include {fitting.diseased_patients:,} patients with {listed(shared, 'or')}.",
+            f"Green is set so that, with {CONFIDENCE:.0%} confidence, at most "
+            f"{GREEN_MISS_RATE:.0%} of such eyes come out green."
+            if findings[shared[0]].green_margin
+            else f"That is too few to promise a miss rate of {GREEN_MISS_RATE:.0%}, which takes "
+            f"{patients_needed()}, so this bundle gives no green.",
+        ]
+    if kept := [finding for finding in findings if finding not in fitting.worth]:
+        parts.append(f"With too few labels, {listed(kept)} kept an earlier calibration.")
+    return " ".join([*parts, "Probabilities assume these images' prevalence."])
+
+
+def _worth_row(finding: Finding, worth: Worth) -> str:
+    found = worth.diseased_referred / worth.diseased
+    if finding in PROGRAMME:
+        negative = "rules it out, if green"
+    elif found < WEAK_BELOW_SENSITIVITY:
+        negative = "means little: most cases are missed"
+    else:
+        negative = "does not rule it out"
+    return (
+        f"| {finding.code.meaning} | {worth.auc:.2f} "
+        f"| {worth.diseased_referred}/{worth.diseased} ({found:.0%}) "
+        f"| {worth.others_referred}/{worth.others} ({worth.others_referred / worth.others:.1%}) "
+        f"| {negative} |"
+    )

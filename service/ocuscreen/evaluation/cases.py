@@ -8,29 +8,36 @@ import numpy as np
 
 from ocuscreen.domain.arrays import Flags, Floats
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import FindingResult, ImageResult
+from ocuscreen.domain.results import ImageResult
+from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.evaluation.manifest import Row
 from ocuscreen.evaluation.scoring import Scored
 from ocuscreen.inference.fundus import FundusBundle
 from ocuscreen.screening.image import image_result
 
+POOLED = "all sources"
+
 
 @dataclass(frozen=True)
 class Case:
     row: Row
+    served: ImageResult
+    """As the service gives it, with the row's eye."""
     image: ImageResult
-
-    @property
-    def result(self) -> FindingResult:
-        return self.image.findings[Finding.GLAUCOMA]
+    """With every finding, whatever the gate said."""
+    eye_seen: Eye | None = None
 
 
 def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[Case]:
-    calibration = bundle.description.findings[Finding.GLAUCOMA]
     cases = []
     for each in scored:
-        image = image_result(each.row.name, each.reading, calibration, grade_all=True)
-        cases.append(Case(each.row, image.model_copy(update={"eye": each.row.eye})))
+        served, in_full = (
+            image_result(each.row.name, each.reading, bundle.description, grade_all=grade_all)
+            for grade_all in (False, True)
+        )
+        side = {"eye": each.row.eye or served.eye}
+        served_eye, image = served.model_copy(update=side), in_full.model_copy(update=side)
+        cases.append(Case(each.row, served_eye, image, served.eye))
     return cases
 
 
@@ -43,17 +50,36 @@ def grouped(cases: Iterable[Case], key: Callable[[Case], object]) -> dict[str, l
     return dict(sorted(groups.items()))
 
 
-class Columns:
-    """The cases that have both a label and a finding, as arrays."""
+def by_source(cases: Iterable[Case]) -> dict[str, list[Case]]:
+    return grouped(cases, lambda case: case.row.source)
 
-    def __init__(self, cases: Iterable[Case]) -> None:
-        self.cases = [c for c in cases if c.row.glaucoma is not None and c.image.findings]
+
+def with_pool(cases: Sequence[Case]) -> dict[str, list[Case]]:
+    """By source, after all of them together if there are several."""
+    sources = by_source(cases)
+    return {POOLED: list(cases)} | sources if len(sources) > 1 else sources
+
+
+def held_out(cases: Sequence[Case]) -> list[Case]:
+    """The cases that headline figures rest on: those that nothing was fitted to, if any."""
+    unseen = [case for case in cases if case.row.split not in ("train", "validation")]
+    return unseen or list(cases)
+
+
+class Columns:
+    """The cases that have both a label and a result for one finding, as arrays."""
+
+    def __init__(self, cases: Iterable[Case], finding: Finding) -> None:
+        self.cases = [
+            c for c in cases if c.row.label(finding) is not None and finding in c.image.findings
+        ]
+        results = [case.image.findings[finding] for case in self.cases]
         self.patients = np.array([case.row.person for case in self.cases], str)
-        self.diseased: Flags = np.array([case.row.glaucoma for case in self.cases], bool)
-        self.positive: Flags = np.array([case.result.positive for case in self.cases], bool)
-        self.probability: Floats = np.array([case.result.probability for case in self.cases])
-        self.uncertainty: Floats = np.array([case.result.uncertainty for case in self.cases])
-        self.triage = np.array([case.result.triage for case in self.cases], str)
+        self.diseased: Flags = np.array([case.row.label(finding) for case in self.cases], bool)
+        self.positive: Flags = np.array([result.positive for result in results], bool)
+        self.probability: Floats = np.array([result.probability for result in results])
+        self.uncertainty: Floats = np.array([result.uncertainty for result in results])
+        self.triage = np.array([result.triage for result in results], str)
         self.correct: Flags = self.diseased == self.positive
 
 

@@ -1,13 +1,12 @@
 """The figures for one group of cases: a source, a split, a subgroup, or all of them."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from pydantic import BaseModel
 
 from ocuscreen.domain.arrays import Flags
-from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Outline
 from ocuscreen.domain.vocabulary import Triage
 from ocuscreen.evaluation import statistics
@@ -28,9 +27,9 @@ class Figures(BaseModel):
     images: int
     patients: int
     gate_refused: int
-    gate_problems: dict[Problem, int]
+    """Images for which the service would not give this finding."""
     no_finding: int
-    """Refused images with no disc to score. They are in no figure below; other refused ones are."""
+    """Those of them that cannot be scored at all. They are in no figure below; the others are."""
     auc: Estimate | None
     sensitivity: Rate | None
     specificity: Rate | None
@@ -53,9 +52,9 @@ class DiscFigures(BaseModel):
     cup_dice: Measured | None
 
 
-def figures(cases: Sequence[Case]) -> Figures:
-    labelled = [case for case in cases if case.row.glaucoma is not None]
-    columns = Columns(labelled)
+def figures(cases: Sequence[Case], finding: Finding) -> Figures:
+    labelled = [case for case in cases if case.row.label(finding) is not None]
+    columns = Columns(labelled, finding)
     diseased, positive, green = columns.diseased, columns.positive, columns.triage == Triage.GREEN
 
     def rate(flags: Flags, among: Flags) -> Rate | None:
@@ -67,8 +66,7 @@ def figures(cases: Sequence[Case]) -> Figures:
     return Figures(
         images=len(labelled),
         patients=len(set(patients_of(labelled))),
-        gate_refused=sum(not case.image.quality.gradable for case in labelled),
-        gate_problems=Counter(p for case in labelled for p in case.image.quality.problems),
+        gate_refused=sum(finding not in case.served.findings for case in labelled),
         no_finding=len(labelled) - len(columns.cases),
         auc=statistics.auc(diseased, columns.probability, columns.patients.tolist()),
         sensitivity=rate(positive, diseased),

@@ -1,132 +1,231 @@
-"""Fits the temperature, the threshold and the bands of uncertainty to labelled images."""
+"""Fits a bundle's temperatures, thresholds and bands of uncertainty to labelled images."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
+from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.errors import InvalidManifest
-from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.findings import (
+    MILD_GRADE,
+    PROGRAMME,
+    PROLIFERATIVE_GRADE,
+    REFERABLE_GRADE,
+    SEVERE_GRADE,
+    Finding,
+)
+from ocuscreen.domain.vocabulary import Triage
+from ocuscreen.evaluation.bands import Eyes, joint_margins, patients_needed
 from ocuscreen.evaluation.scoring import Scored
-from ocuscreen.inference.bundle import Calibration, Fitting
+from ocuscreen.inference.bundle import Calibration, Fitting, Worth
 from ocuscreen.inference.fundus import FundusBundle
-from ocuscreen.screening.glaucoma import LARGE_CDR, vertical_cdr
-from ocuscreen.screening.reader import DiscReading
+from ocuscreen.screening.glaucoma import vertical_cdr
+from ocuscreen.screening.image import image_result, may_be_cataract
+from ocuscreen.screening.triage import alone
 from ocuscreen.screening.uncertainty import judge, margin, probability
 
-FALSE_REFERRAL_RATE = 0.10
-GREEN_MISS_RATE = 0.03
-"""The share of diseased eyes that may come out green."""
-YELLOW_MISS_RATE = 0.10
-"""The share of diseased eyes that may be called negative and not be red."""
-CONFIDENCE = 0.90
+FALSE_REFERRAL_RATES = {
+    Finding.GLAUCOMA: 0.10,
+    Finding.DIABETIC_RETINOPATHY: 0.03,
+    Finding.HYPERTENSIVE_RETINOPATHY: 0.005,
+    Finding.CATARACT: 0.01,
+    Finding.AMD: 0.015,
+    Finding.OTHER_ABNORMALITY: 0.03,
+}
+"""The share of eyes with no known disease that each finding refers."""
+DOUBTED_PER_REFERRED = 2
+"""Outside the programme, how many healthy eyes a finding keeps from green for each it refers."""
+LEAST_THRESHOLD = 0.05
+"""Where healthy eyes are easy to tell, there is no call to refer their share all the same."""
 USUAL_NOVELTY_QUANTILE = 0.8
 LEAST_OF_EACH_CLASS = 5
+GRADE_CALLS = {MILD_GRADE: 1.0, SEVERE_GRADE: 1.0, PROLIFERATIVE_GRADE: 1.5}
+"""How many eyes are given a grade or worse for each that has it. Grade 4 errs towards urgent."""
 
 
-def allowed_misses(patients: int, rate: float) -> int | None:
-    """The most misses among so many that still show the true rate to be under `rate`.
+@dataclass(frozen=True)
+class Answer:
+    """A network's raw answer about one image."""
 
-    None if even no miss would not show it: the one-sided binomial test at CONFIDENCE.
-    """
-    passing = binom.cdf(np.arange(patients + 1), patients, rate) <= 1 - CONFIDENCE
-    return int(passing.sum()) - 1 if passing.any() else None
-
-
-def patients_needed() -> int:
-    return int(np.ceil(np.log(1 - CONFIDENCE) / np.log(1 - GREEN_MISS_RATE)))
+    logits: Floats
+    novelty: float
 
 
 def calibrated(bundle: FundusBundle, scored: Sequence[Scored], *, at_site: bool) -> FundusBundle:
-    """The same networks, with thresholds fitted to the images that pass the gate."""
-    usable = [
-        (case.row, case.reading.disc, case.reading.quality.score)
-        for case in scored
-        if case.row.glaucoma is not None and case.reading.quality.gradable and case.reading.disc
-    ]
-    diseased = [disc for row, disc, _ in usable if row.glaucoma]
-    healthy = [disc for row, disc, _ in usable if not row.glaucoma]
-    if min(len(diseased), len(healthy)) < LEAST_OF_EACH_CLASS:
+    """The same networks. A finding with too few labels keeps the calibration that it has."""
+    fitted, worth = {}, {}
+    for finding, rate in FALSE_REFERRAL_RATES.items():
+        diseased, others, healthy = _by_label(scored, finding)
+        if min(len(diseased), len(healthy)) >= LEAST_OF_EACH_CLASS:
+            fitted[finding] = fit_threshold(diseased, others, healthy, rate)
+            worth[finding] = worth_of(diseased, others, fitted[finding])
+    if not fitted:
         raise InvalidManifest(
-            f"there are too few gradable images to fit: {len(diseased)} with glaucoma and "
-            f"{len(healthy)} without. It takes {LEAST_OF_EACH_CLASS} of each, and "
-            f"{patients_needed()} patients with glaucoma to promise the miss rate"
+            f"there are too few gradable images to fit. It takes {LEAST_OF_EACH_CLASS} with a "
+            f"disease and {LEAST_OF_EACH_CLASS} without, and {patients_needed()} diseased patients "
+            "to promise the miss rate"
         )
-    patients = len({row.person for row, _, _ in usable if row.glaucoma})
-    calibration = fit_calibration(diseased, healthy, patients)
+    for finding in fitted.keys() - PROGRAMME:
+        healthy = _by_label(scored, finding)[2]
+        fitted[finding] = _with_narrow_bands(
+            fitted[finding], healthy, FALSE_REFERRAL_RATES[finding]
+        )
+    known = bundle.description.findings | fitted
+    bundle = bundle.described(findings={f: known[f] for f in Finding if f in known})
 
-    discs = diseased + healthy
-    results = [judge(disc.logits, disc.novelty, calibration) for disc in discs]
-    references = {
-        "probability": [result.probability for result in results],
-        "uncertainty": [result.uncertainty for result in results],
-        "novelty": [disc.novelty for disc in discs],
-        "vertical_cdr": [vertical_cdr(disc) for disc in discs],
-        "quality": [quality for _, _, quality in usable],
+    shared = [finding for finding in PROGRAMME if finding in fitted]
+    eyes = _eyes(scored, bundle, shared)
+    margins = dict(zip(shared, joint_margins(eyes), strict=True)) if shared else {}
+    findings = {
+        finding: calibration.model_copy(update=margins.get(finding, {}))
+        for finding, calibration in bundle.description.findings.items()
     }
+    bundle = bundle.described(
+        findings=findings, grade_logits=bundle.description.grade_logits | _grade_logits(scored)
+    )
     fitting = Fitting(
         at_site=at_site,
-        images=len(usable),
-        diseased_patients=patients,
-        deciles={
-            name: np.quantile(values, np.linspace(0.1, 0.9, 9)).round(4).tolist()
-            for name, values in references.items()
-        },
+        images=sum(case.reading.quality.gradable and bool(case.row.labels) for case in scored),
+        diseased_patients=eyes.diseased_patients,
+        worth=worth,
+        deciles=_deciles(scored, bundle),
     )
-    update = {"findings": {Finding.GLAUCOMA: calibration}, "fitting": fitting}
-    return replace(bundle, description=bundle.description.model_copy(update=update))
+    return bundle.described(fitting=fitting)
 
 
-def fit_calibration(
-    diseased: Sequence[DiscReading], healthy: Sequence[DiscReading], diseased_patients: int
+def fit_threshold(
+    diseased: Sequence[Answer], others: Sequence[Answer], healthy: Sequence[Answer], rate: float
 ) -> Calibration:
-    discs = [*diseased, *healthy]
-    labels = np.arange(len(discs)) < len(diseased)
-    line = LogisticRegression(C=10).fit([[disc.logits.mean()] for disc in discs], labels)
+    """`others` lack this disease and set its probability; `healthy` set its threshold."""
+    answers = [*diseased, *others]
+    labels = np.arange(len(answers)) < len(diseased)
+    line = LogisticRegression(C=10).fit([[answer.logits.mean()] for answer in answers], labels)
     scaled = Calibration(
         # A slope at or below zero would turn the ranking over; it only means "no signal".
         temperature=1 / max(float(line.coef_[0, 0]), 0.05),
         offset=float(line.intercept_[0]),
-        usual_novelty=float(np.quantile([d.novelty for d in discs], USUAL_NOVELTY_QUANTILE)),
+        usual_novelty=float(np.quantile([a.novelty for a in answers], USUAL_NOVELTY_QUANTILE)),
     )
-    chances = [probability(disc.logits, scaled) for disc in healthy]
-    threshold = float(np.clip(np.quantile(chances, 1 - FALSE_REFERRAL_RATE), 1e-4, 1 - 1e-4))
-    scaled = scaled.model_copy(update={"threshold": threshold})
+    chances = [probability(answer.logits, scaled) for answer in healthy]
+    threshold = float(np.clip(np.quantile(chances, 1 - rate), LEAST_THRESHOLD, 1 - 1e-4))
+    return scaled.model_copy(update={"threshold": threshold})
 
-    def below_threshold(disc: DiscReading) -> float:
-        return max(0.0, -margin(disc.logits, disc.novelty, scaled))
 
-    depths = sorted(map(below_threshold, diseased), reverse=True)
-    red = max(depths[int(YELLOW_MISS_RATE * len(depths))], 0.25)
-    misses = allowed_misses(diseased_patients, GREEN_MISS_RATE)
-    if misses is None:
-        return scaled.model_copy(update={"red_margin": red})
-    # An eye with a large cup is never green, so it cannot be a miss.
-    depths = sorted(
-        (below_threshold(d) * (vertical_cdr(d) < LARGE_CDR) for d in diseased), reverse=True
+def worth_of(
+    diseased: Sequence[Answer], others: Sequence[Answer], calibration: Calibration
+) -> Worth:
+    chances = np.array([probability(a.logits, calibration) for a in (*diseased, *others)])
+    labels, referred = np.arange(len(chances)) < len(diseased), chances >= calibration.threshold
+    return Worth(
+        auc=round(roc_auc_score(labels, chances), 3),
+        diseased=len(diseased),
+        diseased_referred=int(referred[labels].sum()),
+        others=len(others),
+        others_referred=int(referred[~labels].sum()),
     )
-    green = max(depths[misses * len(diseased) // diseased_patients], 1.5 * red)
-    return scaled.model_copy(update={"red_margin": red, "green_margin": green})
 
 
-def describe_fit(bundle: FundusBundle) -> str:
-    """What the thresholds rest on, and what they promise."""
-    fitting, calibration = bundle.description.fitting, bundle.description.findings[Finding.GLAUCOMA]
-    assert fitting, "the bundle has been calibrated"
-    promise = (
-        f"Green is set so that, with {CONFIDENCE:.0%} confidence, at most {GREEN_MISS_RATE:.0%} of "
-        "glaucomatous eyes like these come out green."
-        if calibration.green_margin
-        else f"That is too few to promise a miss rate of {GREEN_MISS_RATE:.0%}, which takes "
-        f"{patients_needed()} patients with glaucoma, so this bundle gives no green."
-    )
-    whose = "a site's own" if fitting.at_site else "the validation split's"
+def _answer(case: Scored, finding: Finding) -> Answer | None:
+    """If the image is good enough for it to count."""
+    reading = case.reading
+    is_lens = finding == Finding.CATARACT and may_be_cataract(reading.quality)
+    if not (is_lens or finding in reading.quality.gradable_for):
+        return None
+    disc, retina = reading.disc, reading.retina
+    if finding == Finding.GLAUCOMA:
+        return Answer(disc.logits, disc.novelty) if disc else None
+    return Answer(retina.logits[finding], retina.novelty) if retina else None
+
+
+def _by_label(
+    scored: Sequence[Scored], finding: Finding
+) -> tuple[list[Answer], list[Answer], list[Answer]]:
+    """With the disease; without it; and of those, with no other."""
+    known = [
+        (case.row, answer)
+        for case in scored
+        if case.row.label(finding) is not None and (answer := _answer(case, finding))
+    ]
     return (
-        f"Fitted on {fitting.images:,} of {whose} gradable images, which include "
-        f"{fitting.diseased_patients:,} patients with glaucoma. {promise}"
-        f" An eye is referred from a probability of "
-        f"{calibration.threshold:.2f}, which refers {FALSE_REFERRAL_RATE:.0%} of the healthy eyes "
-        "among them. Probabilities assume these images' prevalence."
+        [answer for row, answer in known if row.label(finding)],
+        [answer for row, answer in known if not row.label(finding)],
+        [answer for row, answer in known if row.seems_healthy],
     )
+
+
+def _depth(answer: Answer | None, calibration: Calibration) -> float:
+    return -margin(answer.logits, answer.novelty, calibration) if answer else np.inf
+
+
+def _with_narrow_bands(
+    calibration: Calibration, healthy: Sequence[Answer], rate: float
+) -> Calibration:
+    depths = [_depth(answer, calibration) for answer in healthy]
+    green = max(0.1, float(np.quantile(depths, rate * (1 + DOUBTED_PER_REFERRED))))
+    return calibration.model_copy(update={"red_margin": green / 4, "green_margin": green})
+
+
+def _eyes(scored: Sequence[Scored], bundle: FundusBundle, shared: Sequence[Finding]) -> Eyes:
+    """Each labelled image, as it would fare if the findings in `shared` had no bands at all."""
+    findings = bundle.description.findings
+    hairline = {"red_margin": 1e-9, "green_margin": 2e-9}
+    unbanded = bundle.described(
+        findings=findings | {f: findings[f].model_copy(update=hairline) for f in shared}
+    ).description
+    cases = [case for case in scored if case.row.labels and case.reading.quality.gradable]
+    return Eyes(
+        depths=np.array([[_depth(_answer(c, f), findings[f]) for f in shared] for c in cases]),
+        is_clear=np.array(
+            [
+                alone(image_result("", case.reading, unbanded)).triage == Triage.GREEN
+                for case in cases
+            ]
+        ),
+        diseased=np.array([[bool(case.row.label(f)) for f in shared] for case in cases], bool),
+        is_severe=np.array([(case.row.dr_grade or 0) >= SEVERE_GRADE for case in cases]),
+        is_healthy=np.array([case.row.seems_healthy for case in cases]),
+        patients=[case.row.person for case in cases],
+    )
+
+
+def _grade_logits(scored: Sequence[Scored]) -> dict[int, float]:
+    """Each grade is told from its neighbours on the same side of "referable"."""
+    cuts = {}
+    for grade, calls in GRADE_CALLS.items():
+        side = [
+            (case.row.dr_grade >= grade, case.reading.retina.grade_logit(grade))
+            for case in scored
+            if case.row.dr_grade is not None
+            and (case.row.dr_grade >= REFERABLE_GRADE) == (grade >= REFERABLE_GRADE)
+            and case.reading.retina
+            and case.reading.quality.gradable
+        ]
+        count = sum(reached for reached, _ in side)
+        if min(count, len(side) - count) >= LEAST_OF_EACH_CLASS:
+            share = min(1, calls * count / len(side))
+            cuts[grade] = round(float(np.quantile([logit for _, logit in side], 1 - share)), 3)
+    return cuts
+
+
+def _deciles(scored: Sequence[Scored], bundle: FundusBundle) -> dict[str, list[float]]:
+    readings = [case.reading for case in scored if case.reading.quality.gradable]
+    discs = [reading.disc for reading in readings if reading.disc]
+    references: dict[str, Sequence[float]] = {
+        "quality": [reading.quality.score for reading in readings],
+        "vertical_cdr": [vertical_cdr(disc) for disc in discs],
+        "disc_novelty": [disc.novelty for disc in discs],
+        "retina_novelty": [reading.retina.novelty for reading in readings if reading.retina],
+    }
+    for finding, calibration in bundle.description.findings.items():
+        answers = filter(None, (_answer(case, finding) for case in scored))
+        results = [judge(answer.logits, answer.novelty, calibration) for answer in answers]
+        references[f"{finding}_probability"] = [result.probability for result in results]
+        references[f"{finding}_uncertainty"] = [result.uncertainty for result in results]
+    return {
+        name: np.quantile(values, np.linspace(0.1, 0.9, 9)).round(4).tolist()
+        for name, values in references.items()
+        if values
+    }

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from ocuscreen.domain.amd import Biomarker
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.findings import REFERABLE_GRADE, Finding
 from ocuscreen.domain.vocabulary import Eye, Modality
@@ -90,6 +91,16 @@ class Row(BaseModel):
         return {f: label for f in Finding if (label := self.label(f)) is not None}
 
     @property
+    def is_labelled(self) -> bool:
+        others = ("gradable", "normal", *Biomarker)
+        return bool(self.labels) or any(getattr(self, name, None) is not None for name in others)
+
+    @property
+    def seems_healthy(self) -> bool:
+        """It has none of the diseases that it was examined for."""
+        return not (any(self.labels.values()) or self.dr_grade or self.normal is False)
+
+    @property
     def person(self) -> str:
         """Who the image is of. With no patient id, each image counts as its own patient."""
         return self.patient or self.name
@@ -123,10 +134,9 @@ def read_manifest(path: Path) -> list[Row]:
         except ValidationError as error:
             faults += [_describe(number, cells, fault) for fault in error.errors()]
     _refuse(path, faults)
-    if not any(row.labels or row.gradable is not None for row in rows):
+    if not any(row.is_labelled for row in rows):
         raise InvalidManifest(f"{path} has no labels: add a column of 1 and 0, such as 'glaucoma'")
-    # No bundle is fitted to OCT scans or scored on them, so their splits cannot flatter a figure.
-    _refuse(path, list(_leaks([row for row in rows if row.modality != Modality.OCT])))
+    _refuse(path, list(_leaks(rows)))
     return rows
 
 
@@ -144,6 +154,8 @@ def _leaks(rows: Sequence[Row]) -> Iterable[str]:
     """A patient or an image in two splits would make every held-out figure too good."""
     for group in _across_splits(rows, lambda row: row.patient):
         yield f"patient '{group[0].patient}' is in {_places(group)}"
+    # Public OCT sets file a few scans under two patients. Their recipes drop the nearer copy.
+    rows = [row for row in rows if row.modality != Modality.OCT]
     # Only files of equal size can be copies, which spares reading nearly all of a large set.
     for same_size in _across_splits(rows, lambda row: row.path.stat().st_size):
         for group in _across_splits(

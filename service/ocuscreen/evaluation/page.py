@@ -12,8 +12,8 @@ from PIL import Image
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import DISCLAIMER
 from ocuscreen.evaluation import plots
-from ocuscreen.evaluation.cases import Case, Columns, grouped
-from ocuscreen.evaluation.report import POOLED, BundleReport, Report, Run, held_out
+from ocuscreen.evaluation.cases import POOLED, Case, Columns, held_out, with_pool
+from ocuscreen.evaluation.report import BundleReport, Report, Run
 from ocuscreen.evaluation.scoring import picture_of
 from ocuscreen.reports.overlay import draw_overlay
 
@@ -36,20 +36,22 @@ def write_report(report: Report, runs: Sequence[Run], folder: Path) -> Path:
 
 
 def _pictures(report: BundleReport, cases: Sequence[Case]) -> dict[str, object]:
-    scored = Columns(held_out(cases)).cases
-    groups = grouped(scored, lambda case: case.row.source)
-    if len(groups) > 1:
-        groups = {POOLED: scored} | groups
-    by_row = {case.row.number: case for case in scored}
-    worst = [by_row[error.row] for error in report.findings[Finding.GLAUCOMA].worst_errors]
+    by_row = {case.row.number: case for case in cases}
+
+    def performance(finding: Finding) -> str:
+        groups = with_pool(Columns(held_out(cases), finding).cases)
+        return _inline(plots.performance({k: Columns(v, finding) for k, v in groups.items()}))
+
+    def overlay(case: Case, finding: Finding) -> str:
+        return _inline(draw_overlay(picture_of(case.row), case.image, finding))
+
     return {
-        "performance": _inline(plots.performance({k: Columns(v) for k, v in groups.items()})),
-        "curves": _inline(plots.learning_curves(report.training.stages)),
+        "performance": {finding: performance(finding) for finding in report.findings},
+        "curves": [_inline(plots.learning_curves(each.stages)) for each in report.training],
         "errors": {
-            case.row.number: _inline(
-                draw_overlay(picture_of(case.row), case.image, Finding.GLAUCOMA)
-            )
-            for case in worst
+            (finding, error.row): overlay(by_row[error.row], finding)
+            for finding, found in report.findings.items()
+            for error in found.worst_errors
         },
     }
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+import cv2
+
 from ocuscreen.domain.errors import InvalidManifest, TooLarge, UnreadableImage
 from ocuscreen.evaluation.manifest import Row
 from ocuscreen.imaging.decode import Picture, decode
 from ocuscreen.inference.fundus import FundusBundle
-from ocuscreen.inference.runtime import Device
+from ocuscreen.inference.runtime import Device, Networks, cores
+from ocuscreen.metrics import Metrics
 from ocuscreen.progress import tracked
-from ocuscreen.screening.models import Models
-from ocuscreen.screening.reader import Reading
-from ocuscreen.screening.screener import Screener
+from ocuscreen.screening.reader import Reader, Reading
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,8 @@ def picture_of(row: Row) -> Picture:
 
 
 def score(rows: Sequence[Row], bundle: FundusBundle, device: Device = "auto") -> list[Scored]:
-    with (
-        Screener(Models(bundle), device) as screener,
-        ThreadPoolExecutor(screener.capacity) as pool,
-    ):
-        scored = pool.map(lambda row: Scored(row, screener.read(picture_of(row)).result()), rows)
+    cv2.setNumThreads(1)  # the cores are already shared out between images
+    read = Reader(Networks(bundle, device), bundle.description.preprocessing, Metrics())
+    with ThreadPoolExecutor(cores()) as pool:
+        scored = pool.map(lambda row: Scored(row, *read([picture_of(row)])), rows)
         return list(tracked(scored, "scoring", total=len(rows)))

@@ -12,7 +12,7 @@ def fitting_and_checking(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
     """No patient is in both. Rows marked train are in neither: a network may have seen them."""
     trained = {row.person for row in rows if row.split == "train"}
     marked = {row.person: row.split for row in rows if row.split}
-    usable = [row for row in rows if row.glaucoma is not None and row.person not in trained]
+    usable = [row for row in rows if row.is_labelled and row.person not in trained]
     has_validation = any(row.split == "validation" for row in usable)
     has_others = any(row.split != "validation" for row in usable)
 

@@ -1,0 +1,37 @@
+"""A validation report's main figures, for the terminal."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.table import Table
+
+from ocuscreen.evaluation.report import BundleReport
+from ocuscreen.evaluation.statistics import Rate
+
+
+def summary(bundle: BundleReport) -> Iterator[Table]:
+    findings = _table(
+        f"Bundle {bundle.label}", "Finding", "Source", "AUC", "Diseased found", "Others not"
+    )
+    for finding, found in bundle.findings.items():
+        measured = [(source, f) for source, f in found.by_source.items() if f.auc]
+        for number, (source, f) in enumerate(measured or found.by_source.items()):
+            auc = f"{f.auc.value:.3f}" if f.auc else ""
+            name = "" if number else finding.code.meaning
+            findings.add_row(name, source, auc, _counted(f.sensitivity), _counted(f.specificity))
+    yield findings
+
+    columns = "Diseased green", "Other disease green", "Normal green", "Normal referred", "Retaken"
+    eyes = _table("The screening as a whole", "Source", *columns)
+    for source, o in bundle.eyes.items():
+        rates = o.diseased_green, o.other_disease_green, o.normal_green, o.normal_referred
+        eyes.add_row(source, *map(_counted, (*rates, o.retaken)))
+    yield eyes
+
+
+def _table(title: str, *columns: str) -> Table:
+    return Table(*columns, title=title, box=box.SIMPLE_HEAD)
+
+
+def _counted(rate: Rate | None) -> str:
+    return f"{rate.count}/{rate.of}" if rate else ""
