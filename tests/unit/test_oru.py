@@ -64,7 +64,7 @@ def test_each_eye_has_its_own_result_and_says_what_was_not_assessed():
     right, left = (value for _, name, value in said if name.endswith("Not assessed"))
     assert "glaucoma" in right
     assert "glaucoma" not in left
-    assert "diabetic retinopathy" in left
+    assert "macular oedema" in left
 
 
 @pytest.mark.parametrize("kind", ["blur", "red", "yellow"])

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BeforeValidator, Field
 
+from ocuscreen.api.callers import TheService
 from ocuscreen.domain.amd import Biomarker, Probability, Staging
 from ocuscreen.domain.context import Value
 from ocuscreen.screening.oct.staging import stage_amd
@@ -26,6 +27,6 @@ class Biomarkers(Value):
 
 
 @router.post("/amd/stage")
-async def stage(request: Request, given: Biomarkers) -> Staging:
+async def stage(service: TheService, given: Biomarkers) -> Staging:
     """Stages AMD by the rule table in use. Nothing is stored, and no screening changes."""
-    return stage_amd(given.biomarkers, request.app.state.rules)
+    return stage_amd(given.biomarkers, service.screener.viewer.rules)

@@ -9,14 +9,14 @@ from starlette.formparsers import MultiPartParser
 
 from ocuscreen import __version__
 from ocuscreen.access.keys import Keys
-from ocuscreen.api import administration, dicomweb, downloads, operations, screenings
+from ocuscreen.api import administration, amd, dicomweb, downloads, operations, screenings
 from ocuscreen.api.guard import Guard
 from ocuscreen.api.operations import Readiness
 from ocuscreen.api.problems import answer_errors_as_problems, documented
 from ocuscreen.domain.results import DISCLAIMER
 from ocuscreen.workflows.service import Service
 
-ROUTERS = (screenings.router, downloads.router, dicomweb.router, administration.router)
+ROUTERS = (screenings.router, downloads.router, dicomweb.router, administration.router, amd.router)
 UPLOAD_MEMORY_BYTES = 2**16
 """The most that one uploaded file takes before it moves to disk."""
 
@@ -26,7 +26,7 @@ def routes() -> FastAPI:
     app = FastAPI(
         title="ocuscreen",
         version=__version__,
-        description=f"Screens fundus photographs. {DISCLAIMER}",
+        description=f"Screens fundus photographs and OCT scans. {DISCLAIMER}",
         # The stock documentation pages load their scripts from the internet.
         docs_url=None,
         redoc_url=None,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 from fastapi.responses import JSONResponse
+from PIL import Image
 from pydicom import Dataset
 
 from ocuscreen.api.callers import TheArchive, TheService
@@ -21,6 +22,11 @@ Position = Annotated[int, Path(ge=0, description="In the screening's `images`, f
 
 class Png(Response):
     media_type = "image/png"
+
+    def render(self, content: Image.Image) -> bytes:
+        buffer = io.BytesIO()
+        save_overlay(content, buffer)
+        return buffer.getvalue()
 
 
 class Dicom(Response):
@@ -44,10 +50,14 @@ class Fhir(JSONResponse):
 def get_overlay(
     archive: TheArchive, screening: Stored, position: Position, finding: Finding
 ) -> Png:
-    """The photograph with its outlines, heat map and result."""
-    buffer = io.BytesIO()
-    save_overlay(archive.overlay(screening, position, finding), buffer)
-    return Png(buffer.getvalue())
+    """The photograph or the B-scan, with the finding's heat map and result."""
+    return Png(archive.overlay(screening, position, finding))
+
+
+@router.get("/images/{position}/fluorescence", response_class=Png)
+def get_simulated_fluorescence(archive: TheArchive, screening: Stored, position: Position) -> Png:
+    """The photograph with its green doubled and its blue removed. It is not an angiogram."""
+    return Png(archive.fluorescence(screening, position))
 
 
 @router.get("/images/{position}/overlay.dcm", response_class=Dicom)

@@ -36,7 +36,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Screens fundus photographs for glaucoma. Decision support that no regulator has cleared."""
+    """Screens fundus photographs and OCT scans. Decision support that no regulator has cleared."""
     from ocuscreen.logs import configure_logs
 
     configure_logs()
@@ -54,12 +54,17 @@ def screen(
     grade_all: Annotated[
         bool, typer.Option("--grade-all", help="For research: give findings for poor images too.")
     ] = False,
+    fluorescence: Annotated[
+        bool, typer.Option("--fluorescence", help="With the overlays, save simulated fluorescence.")
+    ] = False,
     models: Models = None,
 ) -> None:
     """Screen files and folders, with no server or database."""
     from ocuscreen.cli.screen import Options, screen_paths
 
-    if not screen_paths(paths, Options(json, csv, overlays, by_study, grade_all, models)):
+    if not screen_paths(
+        paths, Options(json, csv, overlays, by_study, grade_all, models, fluorescence)
+    ):
         raise typer.Exit(1)
 
 
@@ -105,7 +110,7 @@ def calibrate(
 
 @app.command()
 def train(
-    recipe: Annotated[str, typer.Argument(help="h-uq-mff, or one of the baselines.")],
+    recipe: Annotated[str, typer.Argument(help="h-uq-mff, retina, oct-biomarkers, or another.")],
     data: Annotated[Path, typer.Option(metavar="MANIFEST", help="The labelled images.")],
     out: NewBundle = Path("trained"),
     work: Annotated[

@@ -12,17 +12,19 @@ from pathlib import Path
 
 from ocuscreen.cli.tables import Failure, Outcome, print_table, rows_of, write_csv
 from ocuscreen.domain.context import Context, Patient
-from ocuscreen.domain.errors import NotFound, OcuscreenError, UnreadableImage
-from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.errors import InvalidSettings, NotFound, OcuscreenError, UnreadableImage
 from ocuscreen.domain.results import Screening
+from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.imaging.content import MAX_FILE_BYTES
 from ocuscreen.imaging.raster import is_overlay, save_overlay
 from ocuscreen.progress import tracked
+from ocuscreen.reports.fluorescence import draw_fluorescence
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.identity import conflict
 from ocuscreen.screening.models import read_models
-from ocuscreen.screening.screener import Screener
+from ocuscreen.screening.screener import Screener, images_of
+from ocuscreen.screening.series import picture_of_series
 from ocuscreen.settings import read_settings
 
 FOLDER_LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx"}
@@ -36,6 +38,7 @@ class Options:
     by_study: bool
     grade_all: bool
     models: Path | None
+    fluorescence: bool = False
 
 
 def screen_paths(paths: Sequence[Path], options: Options) -> bool:
@@ -44,6 +47,10 @@ def screen_paths(paths: Sequence[Path], options: Options) -> bool:
     found = [file for path in paths for file in _files(path, options.csv)]
     if not found:
         raise NotFound(f"there are no files in {', '.join(map(str, paths))}")
+    if options.fluorescence and not options.overlays:
+        raise InvalidSettings(
+            "--fluorescence saves its pictures with the overlays; add --overlays DIR"
+        )
     # Fail now, and not after the last image, if the results have nowhere to go.
     if options.overlays:
         options.overlays.mkdir(parents=True, exist_ok=True)
@@ -51,7 +58,9 @@ def screen_paths(paths: Sequence[Path], options: Options) -> bool:
         options.csv.touch()
     groups = _studies(found) if options.by_study else [[path] for path in found]
     rows = []
-    with Screener(read_models(settings.models_dir), settings.device) as screener:
+    with Screener(
+        read_models(settings.models_dir), settings.device, programme=settings.programme
+    ) as screener:
         pool = ThreadPoolExecutor(screener.capacity)
         try:
             outcomes = pool.map(
@@ -141,26 +150,29 @@ def _screen(screener: Screener, options: Options, paths: Sequence[Path], number:
         name = _name(Path(error.filename or paths[0]))
         return Failure(name, UnreadableImage.code, f"{name}: {error.strerror}")
     if options.overlays:
-        photographs = [file for file in files if not file.why_not_screened]
-        stem = options.overlays / f"{number:05}"
-        return screening.with_overlays(partial(_save_overlay, screening, photographs, stem))
+        return _with_overlays(screening, files, options.overlays / f"{number:05}", options)
     return screening
 
 
-def _save_overlay(
-    screening: Screening, files: Sequence[File], stem: Path, position: int, finding: Finding
-) -> str:
+def _with_overlays(
+    screening: Screening, files: Sequence[File], stem: Path, options: Options
+) -> Screening:
     """Numbered, because files in different folders often share a name."""
-    file = files[position]
-    parts = [
-        stem.name,
-        *([str(position + 1)] if len(files) > 1 else []),
-        Path(file.name).stem[:150],
-    ]
-    path = stem.with_name(f"{'-'.join(parts)}-{finding}.png")
-    with path.open("wb") as stream:
-        save_overlay(draw_overlay(file.picture(), screening.images[position], finding), stream)
-    return str(path)
+    sources, saved = images_of(files), {}
+    for position, (image, source) in enumerate(zip(screening.images, sources, strict=True)):
+        if not image.findings:
+            continue
+        picture = picture_of_series(source)
+        drawings = {str(f): draw_overlay(picture, image, f) for f in image.findings}
+        if options.fluorescence and image.modality == Modality.FUNDUS:
+            drawings["simulated-fluorescence"] = draw_fluorescence(picture)
+        place = [str(position + 1)] if len(sources) > 1 else []
+        name = "-".join([stem.name, *place, Path(image.name).stem[:150]])
+        for subject, drawing in drawings.items():
+            path = saved[position, subject] = stem.with_name(f"{name}-{subject}.png")
+            with path.open("wb") as stream:
+                save_overlay(drawing, stream)
+    return screening.with_overlays(lambda position, finding: str(saved[position, finding]))
 
 
 def _json(outcome: Outcome) -> str:

@@ -2,8 +2,9 @@
 
 import csv
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from rich import box
@@ -13,7 +14,8 @@ from rich.text import Text
 
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.problems import Problem
-from ocuscreen.domain.results import DISCLAIMER, Screening
+from ocuscreen.domain.results import DISCLAIMER, OEDEMA_CAVEAT, FindingResult, Screening
+from ocuscreen.domain.vocabulary import Urgency
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -33,16 +35,30 @@ class Line:
     """One image. The decision, the colour and the reasons are its whole screening's."""
 
     file: str
+    modality: str = ""
     eye: str = ""
     decision: str = ""
+    urgency: str = ""
     triage: str = ""
     gradable: int | None = None
     quality: float | None = None
-    glaucoma_probability: float | None = None
-    glaucoma_uncertainty: float | None = None
+    dr_grade: int | None = None
+    amd_stage: str = ""
     vertical_cdr: float | None = None
+    findings: Mapping[Finding, FindingResult] = field(default_factory=dict)
     reasons: str = ""
     error: str = ""
+
+    def cells(self) -> dict[str, object]:
+        """With two columns for each finding, blank where it was not assessed."""
+        cells: dict[str, object] = {}
+        for name, value in vars(self).items():
+            if name != "findings":
+                cells[name] = value
+                continue
+            for finding, figure in product(Finding, ("probability", "uncertainty")):
+                cells[f"{finding}_{figure}"] = getattr(value.get(finding), figure, None)
+        return cells
 
 
 def rows_of(outcome: Outcome) -> list[Line]:
@@ -50,22 +66,24 @@ def rows_of(outcome: Outcome) -> list[Line]:
         return [Line(outcome.name, error=outcome.message.removeprefix(f"{outcome.name}: "))]
     lines = []
     for image in outcome.images:
-        glaucoma = image.findings.get(Finding.GLAUCOMA)
+        retinopathy = image.findings.get(Finding.DIABETIC_RETINOPATHY)
+        is_unreadable = Problem.UNREADABLE in image.quality.problems
         lines.append(
             Line(
                 file=image.name,
+                modality=image.modality,
                 eye=image.eye or "",
                 decision=outcome.decision,
+                urgency=outcome.urgency,
                 triage=outcome.triage,
                 gradable=int(image.quality.gradable),
                 quality=image.quality.score,
-                glaucoma_probability=glaucoma.probability if glaucoma else None,
-                glaucoma_uncertainty=glaucoma.uncertainty if glaucoma else None,
+                dr_grade=retinopathy.grade if retinopathy else None,
+                amd_stage=image.amd.stage if image.amd else "",
                 vertical_cdr=image.disc.vertical_cdr if image.disc else None,
+                findings=image.findings,
                 reasons=". ".join(outcome.reasons),
-                error=Problem.UNREADABLE.advice
-                if Problem.UNREADABLE in image.quality.problems
-                else "",
+                error=Problem.UNREADABLE.advice if is_unreadable else "",
             )
         )
     return lines
@@ -78,8 +96,8 @@ def write_csv(lines: Sequence[Line], path: Path) -> None:
 
     with path.open("w", newline="", encoding="utf-8-sig") as file:  # Excel needs the mark
         writer = csv.writer(file)
-        writer.writerow(field.name for field in fields(Line))
-        writer.writerows(map(as_text, asdict(line).values()) for line in lines)
+        writer.writerow(Line("").cells())
+        writer.writerows(map(as_text, line.cells().values()) for line in lines)
 
 
 def print_table(lines: Sequence[Line]) -> None:
@@ -94,7 +112,9 @@ def print_table(lines: Sequence[Line]) -> None:
     for line in lines:
         table.add_row(
             Text(line.file),
-            line.decision.replace("_", " ") or "error",
+            Text("refer urgently", style="bold")
+            if line.urgency == Urgency.URGENT
+            else line.decision.replace("_", " ") or "error",
             Text(line.triage, style=f"bold {line.triage}"),
             Text(line.error or line.reasons),
         )
@@ -102,4 +122,4 @@ def print_table(lines: Sequence[Line]) -> None:
     console = Console(highlight=False)
     console.print(table)
     console.print(", ".join(f"{count} {kind}" for kind, count in sorted(counts.items())) + ".")
-    console.print(f"Only glaucoma is assessed. {DISCLAIMER}", style="dim")
+    console.print(f"{OEDEMA_CAVEAT} {DISCLAIMER}", style="dim")

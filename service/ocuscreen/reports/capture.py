@@ -13,9 +13,13 @@ SERIES_NUMBER = 9002
 
 
 def secondary_capture(
-    screening: Screening, position: int, overlay: Image.Image, source: Dataset | None
+    screening: Screening,
+    position: int,
+    overlay: Image.Image,
+    source: Dataset | None,
+    frame: int | None = None,
 ) -> Dataset:
-    """Each overlay has its own series, because a Secondary Capture's eye belongs to the series."""
+    """Each image has its own series, because a Secondary Capture's eye belongs to the series."""
     image = screening.images[position]
     capture = sc.SCImage(
         pixel_array=np.asarray(overlay),
@@ -27,8 +31,8 @@ def secondary_capture(
         series_instance_uid=dicom_uid(screening, "overlay", position),
         series_number=SERIES_NUMBER + position,
         series_description=f"ocuscreen overlay: {image.side.lower()}",
-        sop_instance_uid=dicom_uid(screening, "overlay", position, screening.revision),
-        instance_number=screening.revision,
+        sop_instance_uid=dicom_uid(screening, "overlay", position, screening.revision, frame or 0),
+        instance_number=screening.revision if frame is None else 1000 * screening.revision + frame,
         **EQUIPMENT,  # type: ignore[arg-type]
     )
     capture.BodyPartExamined = "EYE"

@@ -17,8 +17,7 @@ from ocuscreen.domain.findings import PRIVATE_SCHEME, Code, Finding
 from ocuscreen.domain.results import DISCLAIMER, Screening
 from ocuscreen.domain.revision import RETRACTION
 from ocuscreen.domain.vocabulary import Eye, Status
-from ocuscreen.reports.observations import Group, Observation, groups
-from ocuscreen.reports.oru import PROCEDURE
+from ocuscreen.reports.observations import Group, Observation, groups, procedure
 
 Json: TypeAlias = dict[str, Any]
 
@@ -71,7 +70,7 @@ def _report(screening: Screening, observations: list[Json]) -> Json:
             if number
         ],
         "category": [_hl7("v2-0074", "OTH")],
-        "code": _concept(PROCEDURE),
+        "code": _concept(procedure(screening)),
         "result": [{"reference": f"urn:uuid:{each['id']}"} for each in observations],
         "imagingStudy": study
         and [_known_by("ImagingStudy", {"system": "urn:dicom:uid", "value": f"urn:oid:{study}"})],

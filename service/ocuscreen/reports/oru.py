@@ -12,11 +12,10 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.revision import RETRACTION
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.reports.identifiers import control_id, hl7_id
-from ocuscreen.reports.observations import Group, Observation, groups
+from ocuscreen.reports.observations import Group, Observation, groups, procedure
 from ocuscreen.settings import Hl7Profile
 
 VERSION = "2.5.1"
-PROCEDURE = Code("20067007", "SCT", "Ocular fundus photography")
 STUDY_UID = Code("110180", "DCM", "Study Instance UID")
 RESULT_STATUS = {
     Status.PRELIMINARY: "P",
@@ -99,7 +98,7 @@ def _order(screening: Screening, profile: Hl7Profile) -> dict[str, dict[int, str
         "OBR": {
             1: "1",
             3: ours,
-            4: _coded(PROCEDURE),
+            4: _coded(procedure(screening)),
             7: _time(screening.captured_at or screening.created_at),
             22: _time(screening.created_at),
             25: RESULT_STATUS[screening.status],

@@ -10,15 +10,14 @@ from PIL import Image, ImageDraw, ImageFont
 from ocuscreen.domain.amd import FLUIDS, Amd, Biomarker, ScanHeat, Stage
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import DISCLAIMER, ImageResult
+from ocuscreen.domain.results import ImageResult
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.imaging.geometry import resize
 from ocuscreen.imaging.picture import Picture
-from ocuscreen.reports.overlay import COLOURS
+from ocuscreen.reports.drawing import CAPTION_PX, MARGIN_PX, TEXT, caption, heated, label
 
-SCAN_WIDTH_PX, SCAN_HEIGHT_PX, CHARTS_PX, CAPTION_PX, MARGIN_PX = 680, 310, 340, 170, 14
-HEAT_OPACITY = 0.55
-TEXT, FAINT, GRID, MARK = "#d0d4da", "#8b949e", "#3a4048", "#58a6ff"
+SCAN_WIDTH_PX, SCAN_HEIGHT_PX, CHARTS_PX = 680, 310, 340
+FAINT, GRID, MARK = "#8b949e", "#3a4048", "#58a6ff"
 
 
 def draw_scan_overlay(
@@ -41,14 +40,15 @@ def draw_scan_overlay(
 
     canvas = Image.new("RGB", (SCAN_WIDTH_PX + CHARTS_PX, 2 * SCAN_HEIGHT_PX + CAPTION_PX))
     canvas.paste(Image.fromarray(plain))
-    canvas.paste(Image.fromarray(_heated(plain, level)), (0, SCAN_HEIGHT_PX))
+    canvas.paste(Image.fromarray(heated(plain, level)), (0, SCAN_HEIGHT_PX))
     draw = ImageDraw.Draw(canvas)
-    _label(draw, f"Frame {frame} of {amd.frames}" if amd.frames > 1 else "B-scan", 0)
+    label(draw, f"Frame {frame} of {amd.frames}" if amd.frames > 1 else "B-scan", 0, 0)
     evidence = textwrap.shorten(", ".join(name.label for name in names), 90, placeholder=" ...")
-    _label(draw, f"Evidence for {evidence}", SCAN_HEIGHT_PX)
+    label(draw, f"Evidence for {evidence}", 0, SCAN_HEIGHT_PX)
     _bars(draw, amd)
     _radar(draw, amd)
-    _caption(draw, image, amd, finding, status)
+    summary = f"{amd.summary[0].upper()}{amd.summary[1:]}."
+    caption(draw, 2 * SCAN_HEIGHT_PX, image, finding, status, [], [summary])
     return canvas
 
 
@@ -67,19 +67,6 @@ def _views(pixels: Pixels, picture: Picture, heats: list[ScanHeat]) -> tuple[Pix
     places = np.stack(np.broadcast_arrays(columns, rows), axis=-1).astype(np.float32)
     level = np.asarray(cv2.remap(cells, places[..., 0], places[..., 1], cv2.INTER_LINEAR), float)
     return np.broadcast_to(np.atleast_3d(plain), (*level.shape, 3)).copy(), level
-
-
-def _heated(pixels: Pixels, level: Floats) -> Pixels:
-    colours = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
-    opacity = HEAT_OPACITY * np.minimum(1, 2 * level)[..., None]
-    blended: Pixels = (pixels * (1 - opacity) + colours * opacity).astype(np.uint8)
-    return blended
-
-
-def _label(draw: ImageDraw.ImageDraw, words: str, top: int) -> None:
-    font, corner = ImageFont.load_default(14), (6, top + 4)
-    draw.rectangle((0, top, draw.textbbox(corner, words, font)[2] + 6, top + 23), "black")
-    draw.text(corner, words, "white", font)
 
 
 def _bars(draw: ImageDraw.ImageDraw, amd: Amd) -> None:
@@ -118,20 +105,3 @@ def _radar(draw: ImageDraw.ImageDraw, amd: Amd) -> None:
         value = f"{amd.stages[stage]:.2f}" if stage in amd.stages else "not assessed"
         colour = "white" if stage == amd.stage else FAINT
         draw.multiline_text(place, f"{stage}\n{value}", colour, font, "mm", 2, "center")
-
-
-def _caption(
-    draw: ImageDraw.ImageDraw, image: ImageResult, amd: Amd, finding: Finding, status: Status | None
-) -> None:
-    result, top = image.findings[finding], 2 * SCAN_HEIGHT_PX + MARGIN_PX
-    draw.rectangle((MARGIN_PX, top + 3, MARGIN_PX + 18, top + 21), COLOURS[result.triage])
-    headline = f"{image.side}: {finding.label} {result.wording} ({result.triage})"
-    draw.text((MARGIN_PX + 28, top), headline, "white", ImageFont.load_default(22))
-    lines = [
-        f"Probability {result.probability:.2f}, uncertainty {result.uncertainty:.2f}."
-        + ("" if image.quality.gradable else " The scan failed the quality gate."),
-        *textwrap.wrap(f"{amd.summary[0].upper()}{amd.summary[1:]}.", 135, max_lines=3),
-        f"{status.capitalize()} report. {DISCLAIMER}" if status else DISCLAIMER,
-    ]
-    font = ImageFont.load_default(15)
-    draw.multiline_text((MARGIN_PX, top + 36), "\n".join(lines), TEXT, font, spacing=7)

@@ -14,11 +14,13 @@ from sqlalchemy import Engine
 from ocuscreen.domain.context import Value
 from ocuscreen.domain.errors import InvalidRequest, NotFound, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import Screening, by_eye, deciding
-from ocuscreen.domain.vocabulary import Status
+from ocuscreen.domain.results import ImageResult, Screening
+from ocuscreen.domain.vocabulary import Modality, Status
+from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.runtime import cores
 from ocuscreen.reports.capture import secondary_capture
-from ocuscreen.reports.overlay import draw_overlay
+from ocuscreen.reports.fluorescence import draw_fluorescence
+from ocuscreen.reports.overlay import draw_overlay, for_the_pacs
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.screening.file import File
 from ocuscreen.screening.series import picture_of_series, series_of
@@ -128,38 +130,51 @@ class Archive:
             audit.record(connection, actor, action, subjects, detail)
 
     def overlay(self, screening: Screening, position: int, finding: Finding) -> Image.Image:
-        return self._draw(screening, position, finding, self._originals(screening))
+        image = _image(screening, position)
+        if finding not in image.findings:
+            raise NotFound(f"image {position} has no finding of {finding}")
+        with self._picture(self._originals(screening), position) as picture:
+            return draw_overlay(picture, image, finding, screening.status)
+
+    def fluorescence(self, screening: Screening, position: int) -> Image.Image:
+        if _image(screening, position).modality != Modality.FUNDUS:
+            raise NotFound(f"image {position} is not a fundus photograph")
+        with self._picture(self._originals(screening), position) as picture:
+            return draw_fluorescence(picture)
 
     def structured_report(self, screening: Screening) -> Dataset:
         return structured_report(screening, _source(screening, self._originals(screening)))
 
     def capture(self, screening: Screening, position: int) -> Dataset:
-        return self._capture(screening, position, self._originals(screening))
+        image = _image(screening, position)
+        if not image.findings:
+            raise NotFound(f"image {position} has no finding")
+        frame = image.amd.deciding_frames[0] if image.amd else None
+        return self._capture(screening, position, frame, self._originals(screening))
 
     def dicom_objects(self, screening: Screening) -> list[Dataset]:
-        """The SR, then an overlay for each graded eye."""
+        """The SR, then the overlays."""
         originals = self._originals(screening)
         report = structured_report(screening, _source(screening, originals))
         if screening.status == Status.WITHDRAWN or not originals:
             return [report]
-        graded = [image for image in map(deciding, by_eye(screening.images)) if image.findings]
-        positions = map(screening.images.index, graded)
-        return [report, *(self._capture(screening, n, originals) for n in positions)]
+        shown = for_the_pacs(screening)
+        return [report, *(self._capture(screening, *each, originals) for each in shown)]
 
-    def _capture(self, screening: Screening, position: int, originals: Originals) -> Dataset:
-        overlay = self._draw(screening, position, Finding.GLAUCOMA, originals)
-        return secondary_capture(screening, position, overlay, _source(screening, originals))
+    def _capture(
+        self, screening: Screening, position: int, frame: int | None, originals: Originals
+    ) -> Dataset:
+        image = screening.images[position]
+        with self._picture(originals, position) as picture:
+            overlay = draw_overlay(picture, image, image.leading, screening.status, frame)
+        return secondary_capture(screening, position, overlay, _source(screening, originals), frame)
 
-    def _draw(
-        self, screening: Screening, position: int, finding: Finding, originals: Originals
-    ) -> Image.Image:
-        if position >= len(screening.images) or finding not in screening.images[position].findings:
-            raise NotFound(f"the screening has no image {position} with a finding of {finding}")
+    @contextmanager
+    def _picture(self, originals: Originals, position: int) -> Iterator[Picture]:
         if not originals:
             raise NotFound("the screening's images were deleted at the end of their retention")
         with self._drawing:
-            picture = picture_of_series(originals[position])
-            return draw_overlay(picture, screening.images[position], finding, screening.status)
+            yield picture_of_series(originals[position])
 
     def _originals(self, screening: Screening) -> Originals:
         with self.engine.connect() as connection:
@@ -168,6 +183,12 @@ class Archive:
         if not (study and study.has_images):
             return []
         return series_of([self.file(file) for file in stored if not file.why_not_screened])
+
+
+def _image(screening: Screening, position: int) -> ImageResult:
+    if position >= len(screening.images):
+        raise NotFound(f"the screening has no image {position}")
+    return screening.images[position]
 
 
 def _source(screening: Screening, originals: Originals) -> Dataset | None:
