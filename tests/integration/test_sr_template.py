@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from demo.camera import photograph
+from demo.camera import photograph, volume
 from ocuscreen.domain.context import Context
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.screening.file import File
 from tests.outside import run
 from tests.pictures import SMALL, file_of, saved
+from tests.scans import drawn
 
 PIXELMED = Path("/usr/share/java/pixelmed.jar")
 XPATH_LIMITS = [f"-Djdk.xml.xpath{kind}Limit=0" for kind in ("TotalOp", "ExprOp", "ExprGrp")]
@@ -29,15 +30,17 @@ def errors(report, path):
 
 @pytest.fixture(scope="module")
 def report(screener, retina):
-    """Of a graded eye, an ungradable one and an image of unknown side."""
+    """Of a photograph, a volume, an ungradable image and one of unknown side."""
     blank = saved(SMALL.point(lambda _: 0))
     study = {"PatientID": "1", "StudyInstanceUID": "1.2.3"}
     datasets = [
         photograph(jpeg, ImageLaterality=side, **study)
         for jpeg, side in [(retina, "L"), (blank, "R"), (blank, "")]
     ]
+    datasets.append(volume([drawn(druse=True)] * 2, ImageLaterality="L", **study))
     screening = screener.screen([File.of("x", file_of(d)) for d in datasets], Context())
     assert screening.images[0].findings
+    assert screening.images[-1].amd
     return lambda: structured_report(screening, datasets[0])
 
 

@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from ocuscreen.domain.errors import UnreadableImage
-from ocuscreen.imaging.content import MAX_FILE_BYTES, Content, check_bytes, opened, size_of
+from ocuscreen.imaging.content import Content, check_bytes, opened, size_of
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.imaging.raster import read_raster
 
 if TYPE_CHECKING:
     from ocuscreen.imaging.dicom import Instance
 
-__all__ = ["MAX_FILE_BYTES", "Picture", "decode", "peek", "picture_of"]
+__all__ = ["Picture", "decode", "peek", "picture_of"]
 
 
 def peek(content: Content) -> "Instance | None":

@@ -47,11 +47,6 @@ class File:
         """The standard DICOM attributes, with no pixels or other bulk data."""
         return self.instance.dataset if self.instance else None
 
-    @property
-    def data(self) -> bytes:
-        with self.open() as stream:
-            return stream.read()
-
     def open(self) -> BinaryIO:
         return opened(self.content)
 
