@@ -1,8 +1,8 @@
 openapi: 3.1.0
 info:
   title: ocuscreen
-  description: Screens fundus photographs. Decision support that no regulator has
-    cleared. It is not a diagnosis.
+  description: Screens fundus photographs and OCT scans. Decision support that no
+    regulator has cleared. It is not a diagnosis.
   version: 0.1.0
 paths:
   /v1/screen:
@@ -38,12 +38,6 @@ paths:
           description: '`respond-async` gives a 202'
           title: Prefer
         description: '`respond-async` gives a 202'
-      requestBody:
-        required: true
-        content:
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/Body_screen'
       responses:
         '200':
           description: Successful Response
@@ -260,6 +254,25 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - images
+              additionalProperties: false
+              properties:
+                images:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  description: One patient's files
+                context:
+                  type: string
+                  description: 'JSON: the patient, the order and the eyes'
   /v1/screenings:
     get:
       tags:
@@ -916,7 +929,7 @@ paths:
       tags:
       - reports
       summary: Get Overlay
-      description: The photograph with its outlines, heat map and result.
+      description: The photograph or the B-scan, with the finding's heat map and result.
       operationId: get_overlay
       security:
       - HTTPBearer: []
@@ -935,6 +948,225 @@ paths:
         required: true
         schema:
           $ref: '#/components/schemas/Finding'
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: revision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The latest if absent
+          title: Revision
+        description: The latest if absent
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            image/png:
+              schema:
+                type: string
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+  /v1/screenings/{screening_id}/images/{position}/fluorescence:
+    get:
+      tags:
+      - reports
+      summary: Get Simulated Fluorescence
+      description: The photograph with its green doubled and its blue removed. It
+        is not an angiogram.
+      operationId: get_simulated_fluorescence
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: position
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 0
+          description: In the screening's `images`, from 0
+          title: Position
+        description: In the screening's `images`, from 0
       - name: screening_id
         in: path
         required: true
@@ -4093,6 +4325,174 @@ paths:
                 - code
                 title: ProblemDocument
                 type: object
+  /v1/amd/stage:
+    post:
+      tags:
+      - amd
+      summary: Stage
+      description: Stages AMD by the rule table in use. Nothing is stored, and no
+        screening changes.
+      operationId: stage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Biomarkers'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Staging'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+      security:
+      - HTTPBearer: []
   /healthz:
     get:
       tags:
@@ -4161,29 +4561,146 @@ components:
       - make_key
       - revoke_key
       title: Action
-    Body_screen:
+    Amd:
       properties:
-        images:
+        stage:
+          $ref: '#/components/schemas/Stage'
+        stages:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          propertyNames:
+            $ref: '#/components/schemas/Stage'
+          type: object
+          title: Stages
+          description: Those that were assessed. They add up to 1.
+        biomarkers:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          propertyNames:
+            $ref: '#/components/schemas/Biomarker'
+          type: object
+          title: Biomarkers
+        contributions:
+          additionalProperties:
+            additionalProperties:
+              type: number
+            propertyNames:
+              $ref: '#/components/schemas/Biomarker'
+            type: object
+          propertyNames:
+            $ref: '#/components/schemas/Stage'
+          type: object
+          title: Contributions
+          description: What each biomarker added to each stage's score, or took from
+            it.
+        biomarkers_not_assessed:
           items:
-            type: string
-            format: binary
-            contentMediaType: application/octet-stream
+            $ref: '#/components/schemas/Biomarker'
           type: array
-          title: Images
-          description: One patient's files
-        context:
-          anyOf:
-          - type: string
-            format: binary
-            contentMediaType: application/octet-stream
-          - type: string
-          - type: 'null'
-          title: Context
-          description: 'JSON: the patient, the order and the eyes'
+          title: Biomarkers Not Assessed
+        stages_not_assessed:
+          items:
+            $ref: '#/components/schemas/Stage'
+          type: array
+          title: Stages Not Assessed
+          description: None of their defining features was assessed, so they are not
+            ruled out.
+        unvalidated:
+          items:
+            $ref: '#/components/schemas/Biomarker'
+          type: array
+          title: Unvalidated
+          description: Their detectors learnt from model-labelled scans. A low value
+            rules nothing out.
+        urgency:
+          $ref: '#/components/schemas/Urgency'
+        summary:
+          type: string
+          title: Summary
+        uncertainties:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          propertyNames:
+            $ref: '#/components/schemas/Biomarker'
+          type: object
+          title: Uncertainties
+        frames:
+          type: integer
+          title: Frames
+        frames_graded:
+          type: integer
+          title: Frames Graded
+        deciding_frames:
+          items:
+            type: integer
+          type: array
+          title: Deciding Frames
+          description: Those that show each positive finding and biomarker best; or
+            else the most doubtful one.
+        heat_maps:
+          additionalProperties:
+            $ref: '#/components/schemas/ScanHeat'
+          type: object
+          title: Heat Maps
+      additionalProperties: false
       type: object
       required:
-      - images
-      title: Body_screen
+      - stage
+      - stages
+      - biomarkers
+      - contributions
+      - biomarkers_not_assessed
+      - stages_not_assessed
+      - unvalidated
+      - urgency
+      - summary
+      - uncertainties
+      - frames
+      - frames_graded
+      - deciding_frames
+      - heat_maps
+      title: Amd
+      description: What one B-scan or one volume shows. Frames count from 1, as in
+        DICOM.
+    Biomarker:
+      type: string
+      enum:
+      - drusen
+      - large_drusen
+      - neovascular
+      - intraretinal_fluid
+      - subretinal_fluid
+      - hyperreflective_material
+      - geographic_atrophy
+      - fibrovascular_detachment
+      - fibrosis
+      title: Biomarker
+      description: Those with a column in the manifest carry its name.
+    Biomarkers:
+      properties:
+        biomarkers:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          propertyNames:
+            $ref: '#/components/schemas/Biomarker'
+          type: object
+          minProperties: 1
+          title: Biomarkers
+          description: From 0 (absent) to 1 (present). One that is left out, or null,
+            is not assessed.
+      additionalProperties: false
+      type: object
+      required:
+      - biomarkers
+      title: Biomarkers
     Clinical:
       properties:
         iop_mmhg:
@@ -4477,6 +4994,18 @@ components:
           title: Positive
         triage:
           $ref: '#/components/schemas/Triage'
+        grade:
+          anyOf:
+          - type: integer
+            maximum: 4.0
+            minimum: 0.0
+          - type: 'null'
+          title: Grade
+          description: Of diabetic retinopathy, on the international scale.
+        urgent:
+          type: boolean
+          title: Urgent
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -4574,8 +5103,9 @@ components:
           - $ref: '#/components/schemas/Disc'
           - type: 'null'
         amd:
-          type: 'null'
-          title: Amd
+          anyOf:
+          - $ref: '#/components/schemas/Amd'
+          - type: 'null'
         overlays:
           additionalProperties:
             type: string
@@ -4728,6 +5258,7 @@ components:
         gradable:
           type: boolean
           title: Gradable
+          description: Whether it is good enough for any finding.
         score:
           type: number
           maximum: 1.0
@@ -4739,6 +5270,15 @@ components:
             $ref: '#/components/schemas/Problem'
           type: array
           title: Problems
+          description: 'A gradable image may have some: they are why it does not serve
+            for every finding.'
+        gradable_for:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Gradable For
+          description: The findings that it is good enough to rule out.
+          default: []
       additionalProperties: false
       type: object
       required:
@@ -4900,6 +5440,47 @@ components:
       - temporal
       title: RimWidths
       description: In disc diameters.
+    ScanHeat:
+      properties:
+        frame:
+          type: integer
+          title: Frame
+        left:
+          type: number
+          title: Left
+        right:
+          type: number
+          title: Right
+        top:
+          items:
+            type: number
+          type: array
+          title: Top
+          description: The strip's upper edge, above the middle of each column of
+            `rows`.
+        depth:
+          type: number
+          title: Depth
+        rows:
+          items:
+            items:
+              type: integer
+            type: array
+          type: array
+          title: Rows
+          description: 0 to 100.
+      additionalProperties: false
+      type: object
+      required:
+      - frame
+      - left
+      - right
+      - top
+      - depth
+      - rows
+      title: ScanHeat
+      description: Evidence over the strip of one B-scan that holds the retina, in
+        that scan's pixels.
     Screening:
       properties:
         id:
@@ -5051,6 +5632,90 @@ components:
       - other
       - unknown
       title: Sex
+    Stage:
+      type: string
+      enum:
+      - none
+      - early
+      - intermediate
+      - atrophic
+      - neovascular
+      - fibrotic
+      title: Stage
+      description: From the least to the most advanced.
+    Staging:
+      properties:
+        stage:
+          $ref: '#/components/schemas/Stage'
+        stages:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          propertyNames:
+            $ref: '#/components/schemas/Stage'
+          type: object
+          title: Stages
+          description: Those that were assessed. They add up to 1.
+        biomarkers:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          propertyNames:
+            $ref: '#/components/schemas/Biomarker'
+          type: object
+          title: Biomarkers
+        contributions:
+          additionalProperties:
+            additionalProperties:
+              type: number
+            propertyNames:
+              $ref: '#/components/schemas/Biomarker'
+            type: object
+          propertyNames:
+            $ref: '#/components/schemas/Stage'
+          type: object
+          title: Contributions
+          description: What each biomarker added to each stage's score, or took from
+            it.
+        biomarkers_not_assessed:
+          items:
+            $ref: '#/components/schemas/Biomarker'
+          type: array
+          title: Biomarkers Not Assessed
+        stages_not_assessed:
+          items:
+            $ref: '#/components/schemas/Stage'
+          type: array
+          title: Stages Not Assessed
+          description: None of their defining features was assessed, so they are not
+            ruled out.
+        unvalidated:
+          items:
+            $ref: '#/components/schemas/Biomarker'
+          type: array
+          title: Unvalidated
+          description: Their detectors learnt from model-labelled scans. A low value
+            rules nothing out.
+        urgency:
+          $ref: '#/components/schemas/Urgency'
+        summary:
+          type: string
+          title: Summary
+      additionalProperties: false
+      type: object
+      required:
+      - stage
+      - stages
+      - biomarkers
+      - contributions
+      - biomarkers_not_assessed
+      - stages_not_assessed
+      - unvalidated
+      - urgency
+      - summary
+      title: Staging
     State:
       type: string
       enum:

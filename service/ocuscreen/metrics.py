@@ -1,10 +1,24 @@
 """What Prometheus reads. No label ever holds patient data."""
 
+import math
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+
+def follow(gauge: Gauge, count: Callable[[], int]) -> None:
+    """The gauge is NaN while it cannot be counted, so that an outage hides no other metric."""
+
+    def value() -> float:
+        try:
+            return count()
+        except Exception:
+            return math.nan
+
+    gauge.set_function(value)
 
 
 class Metrics:

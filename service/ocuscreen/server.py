@@ -59,7 +59,8 @@ def serve(settings: Settings) -> None:
             node = Node(settings, service.intake.accept, metrics)
         running.callback(node.stop)
 
-        keys = Keys(archive.engine, settings.api_key and settings.api_key.get_secret_value())
+        configured = settings.api_key.get_secret_value() if settings.api_key else None
+        keys = Keys(archive.engine, configured)
         if made := keys.make_first():
             print(f"Your API key, which is shown only this once: {made}", flush=True)
         if not (settings.is_local or settings.tls_cert):

@@ -13,12 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pydicom import uid
 from pynetdicom import AE
 
 from benchmarks.kills import related
-from demo.camera import photograph, push
+from demo.camera import b_scans, photograph, push
 from demo.peers import LOOPBACK
 from demo.service import Service, wait_for
 from ocuscreen.settings import Settings
@@ -111,6 +112,12 @@ def test_a_large_object_streams_to_disk_and_one_past_the_limit_is_refused(
     assert sum(path.stat().st_size for path in service.settings["data_dir"].rglob("*")) < 1e8
 
 
+def test_a_volume_in_512_files_is_one_image_and_not_past_the_limit(service, client):
+    scans = b_scans(np.full((512, 32, 32), 40, np.uint8))
+    answer = post(client, {f"{n}.dcm": file_of(scan) for n, scan in enumerate(scans)})
+    assert len(answer.json()["images"]) == 1
+
+
 def test_a_picture_past_the_limit_is_refused_before_it_is_decoded(service, client):
     def chunk(kind, body):
         return (
@@ -132,10 +139,13 @@ def test_past_capacity_the_answer_is_429_and_probes_and_reads_still_work(service
         "Content-Length": "1000",
     }
     with ExitStack() as stalled:
-        for _ in range(MAX_UPLOADS):
+
+        def stall_one_more():
             connection = http.client.HTTPConnection(service.url.removeprefix("http://"))
             stalled.enter_context(closing(connection)).request("POST", "/v1/screen", None, headers)
-        wait_for(lambda: post(client, {"x": b""}).status_code == 429)
+            return post(client, {"x": b""}).status_code == 429
+
+        wait_for(stall_one_more)
         with growth_below(service, 20_000_000):
             for _ in range(100):
                 answer = post(client, {"x": retina})
@@ -190,6 +200,7 @@ def test_a_database_outage_is_never_a_success_and_leaves_no_file(service, client
             assert push(service.dicom_port, pair[0]) == [0xA700]
             assert_problem(post(client, {"x": retina}), 503)
             assert client.get("/readyz").json()["checks"]["database"] is False
+            assert metric(service, "ocuscreen_refusals_total", way="dicom", cause="unavailable")
         finally:
             database.execute("ALTER TABLE away RENAME TO screenings")
     remove_abandoned(Archive.open(Settings(data_dir=data)), after_seconds=0)

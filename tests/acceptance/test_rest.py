@@ -17,12 +17,15 @@ def test_a_posted_pair_is_screened_stored_and_sent_to_the_emr(
 ):
     until_idle(service)
     sent_to_pacs, counted = len(pacs.received), metric(service, "ocuscreen_screenings_total")
-    files = {"od.jpg": right_eye_jpeg(), "os.png": saved(retina_image(), "PNG", compress_level=1)}
-    screening = post(client, files, patient={"id": patient_id}, eyes={"od.jpg": "right"}).json()
+    files = {
+        "ój; d.jpg": right_eye_jpeg(),
+        "os.png": saved(retina_image(), "PNG", compress_level=1),
+    }
+    screening = post(client, files, patient={"id": patient_id}, eyes={"ój; d.jpg": "right"}).json()
 
-    assert (screening["decision"], screening["status"]) == ("no_referral", "preliminary")
+    assert (screening["revision"], screening["status"]) == (1, "preliminary")
     sides = [(image["name"], image["eye"], image["eye_source"]) for image in screening["images"]]
-    assert sides == [("od.jpg", "right", "caller"), ("os.png", "left", "pixels")]
+    assert sides == [("ój; d.jpg", "right", "caller"), ("os.png", "left", "pixels")]
     address = f"/v1/screenings/{screening['id']}"
     assert client.get(address).json() == screening
     assert client.get(f"/v1/screenings?patient_id={patient_id}").json()["items"] == [screening]
@@ -121,7 +124,9 @@ def test_other_faults_are_problem_documents_too(client, retina):
         client.post("/v1/screen", files={"images": retina}, data={"context": "{"}), 422, "JSON"
     )
     assert_problem(post(client, {str(n): b"x" for n in range(65)}), 413, "64")
-    assert_problem(post(client, {str(n): b"x" for n in range(1001)}), 413, "64")
+    assert_problem(post(client, {str(n): b"x" for n in range(2049)}), 413, "2,048")
+    misspelt = client.post("/v1/screen", files={"images": retina}, data={"contxt": "{}"})
+    assert_problem(misspelt, 422, "'context'")
     assert_problem(client.post("/v1/screen", files={"images": b"x", "context": bytes(2**21)}), 413)
     assert_problem(client.post("/v1/erasures", json={"patient_id": "x" * 2**21}), 413, "1 MiB")
     assert_problem(client.get("/v1/screenings/nothing"), 404)

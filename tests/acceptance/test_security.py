@@ -11,6 +11,9 @@ import trustme
 from demo.camera import push
 from demo.peers import LOOPBACK, Emr, Fhir, Pacs
 from demo.service import Service, closed_port
+from ocuscreen.domain.errors import InvalidSettings
+from ocuscreen.server import serve
+from ocuscreen.settings import Settings
 from tests.calling import assert_problem, client_of, command, post, until_idle
 from tests.outside import ocuscreen, run
 from tests.pictures import file_of
@@ -96,9 +99,9 @@ def test_only_a_listed_title_at_its_address_with_a_trusted_certificate_gets_in(s
 
 
 def test_the_service_will_not_listen_beyond_loopback_with_no_list_of_callers(tmp_path):
-    refused = ocuscreen("serve", **Service(tmp_path, host="0.0.0.0").variables)
-    assert refused.returncode == 2
-    assert refused.stderr.startswith("ocuscreen: OCUSCREEN_DICOM_CALLERS: ")
+    (tmp_path / "no folder").touch()  # so that it could not start, and listen, in any case
+    with pytest.raises(InvalidSettings, match=r"^OCUSCREEN_DICOM_CALLERS: "):
+        serve(Settings(host="0.0.0.0", data_dir=tmp_path / "no folder"))
 
 
 def test_each_role_can_do_only_its_part_and_the_trail_says_who_did_what(

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from anyio import CapacityLimiter
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
-from starlette.formparsers import MultiPartParser
 
 from ocuscreen import __version__
 from ocuscreen.access.keys import Keys
@@ -17,8 +16,6 @@ from ocuscreen.domain.results import DISCLAIMER
 from ocuscreen.workflows.service import Service
 
 ROUTERS = (screenings.router, downloads.router, dicomweb.router, administration.router, amd.router)
-UPLOAD_MEMORY_BYTES = 2**16
-"""The most that one uploaded file takes before it moves to disk."""
 
 
 def routes() -> FastAPI:
@@ -42,7 +39,6 @@ def routes() -> FastAPI:
 
 
 def create_app(service: Service, keys: Keys, readiness: Callable[[], Readiness]) -> FastAPI:
-    MultiPartParser.spool_max_size = UPLOAD_MEMORY_BYTES
     app = routes()
     app.state.service, app.state.readiness = service, readiness
     app.state.screening_threads = CapacityLimiter(4 * service.intake.capacity)

@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import JSONResponse
 from pydicom import Dataset
 
 from ocuscreen.api.callers import Submitter, TheService
+from ocuscreen.api.multipart import boundary_of, parts_of
 from ocuscreen.api.problems import documented
-from ocuscreen.api.related import read_parts
 from ocuscreen.domain.errors import Busy, OcuscreenError
 from ocuscreen.domain.results import DicomSource
 from ocuscreen.domain.statuses import status_of
 from ocuscreen.screening.file import File
-from ocuscreen.workflows.intake import MAX_STUDY_OBJECTS
 from ocuscreen.workflows.service import Service
 
 
@@ -61,8 +59,11 @@ async def store_in_study(
 
 
 async def _store(request: Request, service: Service, sender: str, study: str | None) -> DicomJson:
-    with TemporaryDirectory() as folder:
-        parts = await read_parts(request, Path(folder), MAX_STUDY_OBJECTS)
+    if not (boundary := boundary_of(request, "multipart/related")):
+        raise HTTPException(415, 'send multipart/related; type="application/dicom"; boundary=...')
+    async with parts_of(request, boundary) as found:
+        if not (parts := [part.path for part in found]):
+            raise HTTPException(400, "the body has no part")
         threads = request.app.state.screening_threads
         return await to_thread.run_sync(_accept, service, parts, sender, study, limiter=threads)
 

@@ -1,7 +1,7 @@
 """Checks the key, the size of a request and the room for it before its body is read.
 
-FastAPI parses an upload before it runs a route's dependencies, so as a dependency these checks
-would let anyone fill the disk.
+FastAPI reads a body before it runs a route's dependencies, so as a dependency these checks would
+let anyone fill the memory.
 """
 
 import time
@@ -20,7 +20,7 @@ from ocuscreen.store.database import OUTAGES
 MAX_UPLOAD_BYTES = 1000 * 2**20
 """Two OCT volumes of 500 MB, and their photographs."""
 MAX_BODY_BYTES = 2**20
-"""For a body that is not multipart, since that is parsed in memory."""
+"""For any other body, since that is parsed in memory."""
 STALLED_SECONDS = 60
 OPEN_PATHS = {"/healthz", "/readyz", "/metrics", "/openapi.json"}
 UPLOAD_PATHS = ("/v1/screen", "/v1/dicomweb/studies")

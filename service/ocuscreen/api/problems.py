@@ -36,9 +36,6 @@ STATUSES = {
 }
 """Any other error of ours is a 422."""
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}}
-MAX_IMAGES = 64
-PARSER_LIMITS = ("Too many", "Part exceeded", "Field exceeded")
-"""How Starlette's complaints begin, when a form is too large rather than malformed."""
 log = structlog.get_logger()
 
 
@@ -83,9 +80,6 @@ def as_response(error: Exception) -> JSONResponse:
             return _problem(status, error.code, str(error), HEADERS.get(status))
         case HTTPException(__cause__=OcuscreenError() | OSError() as cause):
             return as_response(cause)  # FastAPI wraps whatever is raised while it reads a body
-        case HTTPException(status_code=400) if error.detail.startswith(PARSER_LIMITS):
-            limits = f"{MAX_IMAGES} images and a context of 1 MiB"
-            return as_response(TooLarge(f"the request is past the limits of {limits}"))
         case ClientDisconnect():
             return _problem(400, "bad_request", "the request was cut off")
         case HTTPException():

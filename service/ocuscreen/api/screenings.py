@@ -2,17 +2,18 @@
 
 import re
 from codecs import BOM_UTF8
+from pathlib import Path
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, File, Form, Header, Query, Request, UploadFile
+from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ValidationError
-from starlette.datastructures import UploadFile as UploadedPart
 
 from ocuscreen.api.callers import Submitter, TheArchive, TheService, only_own
 from ocuscreen.api.guard import MAX_BODY_BYTES
-from ocuscreen.api.problems import MAX_IMAGES, describe, documented
+from ocuscreen.api.multipart import Part, boundary_of, parts_of
+from ocuscreen.api.problems import describe, documented
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidRequest, NotFound, TooLarge
 from ocuscreen.domain.results import Screening
@@ -23,6 +24,20 @@ from ocuscreen.store.results import Search, cursor_of
 from ocuscreen.workflows.archive import Pending
 from ocuscreen.workflows.intake import Submission
 
+FORM_TYPE = "multipart/form-data"
+FORM: dict[str, Any] = {
+    "type": "object",
+    "required": ["images"],
+    "additionalProperties": False,
+    "properties": {
+        "images": {
+            "type": "array",
+            "items": {"type": "string", "format": "binary"},
+            "description": "One patient's files",
+        },
+        "context": {"type": "string", "description": "JSON: the patient, the order and the eyes"},
+    },
+}
 QUEUED: dict[int | str, dict[str, Any]] = {
     202: {"model": Pending, "description": "Stored, and not yet screened. Poll `Location`"}
 }
@@ -83,48 +98,47 @@ def _answer(found: Screening | Pending, **headers: str) -> Screening | JSONRespo
     "/screen",
     response_model=Screening,
     responses=QUEUED | documented(409, 429),
-    form_limits={"max_files": MAX_IMAGES + 1, "max_fields": 4},
+    openapi_extra={"requestBody": {"required": True, "content": {FORM_TYPE: {"schema": FORM}}}},
 )
 async def screen(
     request: Request,
     service: TheService,
     caller: Submitter,
-    images: Annotated[list[UploadFile], File(description="One patient's files")],
-    context: Annotated[
-        UploadFile | str | None, Form(description="JSON: the patient, the order and the eyes")
-    ] = None,
     idempotency_key: Annotated[
         str | None, Header(max_length=255, description="A repeat gives the first's screening")
     ] = None,
     prefer: Annotated[list[str] | None, Header(description="`respond-async` gives a 202")] = None,
 ) -> Screening | JSONResponse:
     """Screens one patient's images. What is acknowledged is already stored."""
-    if len(images) > MAX_IMAGES:
-        raise TooLarge(f"the request has {len(images)} images; the limit is {MAX_IMAGES}")
-    preferences = re.split(r"[\s,;]+", " ".join(prefer or []).lower())
-    submission = Submission(
-        [(image.filename or f"image {n}", image.file) for n, image in enumerate(images, 1)],
-        await _read_context(context),
-        caller.name,
-        idempotency_key and idempotency_key.strip('"'),  # the header's draft standard quotes it
-        waits="respond-async" not in preferences,
-    )
-    # Its own threads: a crowd of uploads waits on disk, and probes and reads still get theirs.
-    threads = request.app.state.screening_threads
-    found = await to_thread.run_sync(service.intake.submit, submission, limiter=threads)
-    return _answer(found, **({} if submission.waits else {"Preference-Applied": "respond-async"}))
+    if not (boundary := boundary_of(request, FORM_TYPE)):
+        raise InvalidRequest(f"images: send one or more files, as {FORM_TYPE}")
+    waits = "respond-async" not in re.split(r"[\s,;]+", " ".join(prefer or []).lower())
+    key = idempotency_key and idempotency_key.strip('"')  # the header's draft standard quotes it
+
+    def submit(parts: list[Part]) -> Screening | Pending:
+        return service.intake.submit(Submission(*_form(parts), caller.name, key, waits))
+
+    async with parts_of(request, boundary) as parts:
+        # Its own threads: a crowd of uploads waits on disk, and probes and reads still get theirs.
+        found = await to_thread.run_sync(submit, parts, limiter=request.app.state.screening_threads)
+    return _answer(found, **({} if waits else {"Preference-Applied": "respond-async"}))
 
 
-async def _read_context(context: UploadFile | str | None) -> Context:
-    json: str | bytes | None = context if isinstance(context, str) else None
-    if isinstance(context, UploadedPart):
-        if (context.size or 0) > MAX_BODY_BYTES:
-            raise TooLarge(f"the context is past the limit of {MAX_BODY_BYTES // 2**20} MiB")
-        json = (await context.read()).removeprefix(BOM_UTF8)
+def _form(parts: list[Part]) -> tuple[list[tuple[str, Path]], Context]:
+    """A misspelt field is an error: dropping it would lose the patient, or an eye."""
+    images, contexts = ([p for p in parts if p.option("name") == n] for n in FORM["properties"])
+    if not images or len(contexts) > 1 or len(images) + len(contexts) < len(parts):
+        raise InvalidRequest("the form takes one or more 'images', one 'context', and nothing else")
+    if any(part.path.stat().st_size > MAX_BODY_BYTES for part in contexts):
+        raise TooLarge(f"the context is past the limit of {MAX_BODY_BYTES // 2**20} MiB")
+    json = b"".join(part.path.read_bytes() for part in contexts).removeprefix(BOM_UTF8)
     try:
-        return Context.model_validate_json(json or "{}")
+        context = Context.model_validate_json(json.strip() or "{}")
     except ValidationError as error:
         raise InvalidRequest(describe(error.errors(), within="context")) from error
+    return [
+        (p.option("filename") or f"image {n}", p.path) for n, p in enumerate(images, 1)
+    ], context
 
 
 @router.get("/screenings")

@@ -15,14 +15,14 @@ from ocuscreen.store.database import OUTAGES, open_database
 from ocuscreen.store.folder import Folder
 from ocuscreen.workflows.routes import DESTINATIONS, destinations
 
-FIXES = {
+FIXES: dict[str, str] = {
     "database": "OCUSCREEN_DATA_DIR, or OCUSCREEN_DATABASE_URL, must be writable by this user",
     "storage": "OCUSCREEN_DATA_DIR, or OCUSCREEN_STORAGE_URL, must be writable and have room",
     "models": "point OCUSCREEN_MODELS_DIR at whole bundles, or unset it for the shipped ones",
     "gpu": "install the NVIDIA driver and ocuscreen's 'gpu' extra, or set OCUSCREEN_DEVICE=cpu",
     "network": "correct that setting",
     **{
-        name: f"check OCUSCREEN_{name.upper()}_URL, and that it is up and lets this machine in"
+        str(name): f"check OCUSCREEN_{name.upper()}_URL, and that it is up and lets this machine in"
         for name in DESTINATIONS
     },
 }

@@ -5,7 +5,7 @@ import socket
 import ssl
 import time
 
-from pynetdicom import Association
+from pynetdicom.association import Association
 from pynetdicom.transport import AssociationSocket, RequestHandler, ThreadedAssociationServer
 
 from ocuscreen.dicom.spool import IDLE_SECONDS, Spooling
@@ -58,10 +58,12 @@ class _Wire(AssociationSocket):
         """Polls less often the longer the line has been quiet."""
         if super().ready:
             return True
+        if not (connection := self.socket):
+            return False
         quiet = time.monotonic() - self._used_at
         try:
-            select.select([self.socket], [], [], min(quiet / 10, IDLE_SECONDS))
-        except (OSError, TypeError, ValueError):  # closed, which the next look reports
+            select.select([connection], [], [], min(quiet / 10, IDLE_SECONDS))
+        except (OSError, ValueError):  # closed, which the next look reports
             return False
         return super().ready
 

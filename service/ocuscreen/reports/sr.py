@@ -23,12 +23,17 @@ def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
     """`source` is the first of the screened DICOM images, if any was DICOM."""
     sources = list(dict.fromkeys(filter(None, (cited(screening, i) for i in screening.images))))
     device = sr.DeviceObserverIdentifyingAttributes(uid=DEVICE_UID, name=MANUFACTURER)
+    said = _said(screening)
+    made = [_group(screening, group) for group in said]
+    # highdicom copies and searches the whole tree, which takes twice as long as making it. It
+    # needs only one group for each image that is cited, so the rest are put in afterwards.
+    citing = {g.image and g.image.dicom: group for g, group in zip(said, made, strict=True)}
     content = sr.MeasurementReport(
         observation_context=sr.ObservationContext(
             observer_device_context=sr.ObserverContext(codes.DCM.Device, device)
         ),
         procedure_reported=_concept(IMAGING_PROCEDURE),
-        imaging_measurements=[_group(screening, group) for group in _said(screening)],
+        imaging_measurements=list(citing.values()),
         title=codes.DCM.ImagingMeasurementReport,
     )
     report = sr.ComprehensiveSR(
@@ -46,6 +51,7 @@ def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
         previous_versions=[_evidence(_own(screening, n)) for n in screening.replaces] or None,
         **EQUIPMENT,  # type: ignore[arg-type]
     )
+    report.ContentSequence[-1].ContentSequence = [group[0] for group in made]
     if screening.status in (Status.CORRECTED, Status.WITHDRAWN):
         report.CompletionFlagDescription = screening.status.upper()
     scheme = Dataset()

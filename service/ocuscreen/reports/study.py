@@ -8,7 +8,8 @@ from ocuscreen import __version__
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.results import DicomSource, ImageResult, Screening
 from ocuscreen.domain.vocabulary import Sex
-from ocuscreen.imaging.header import MANUFACTURER, text
+from ocuscreen.imaging.header import MANUFACTURER
+from ocuscreen.imaging.tags import text
 from ocuscreen.reports.identifiers import dicom_uid
 
 EQUIPMENT = {

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,11 @@ def conflict(one: Patient, other: Patient) -> str | None:
         return None
     # Under one id, a name may be shortened, or changed by marriage. With no id it is all we have.
     return None if one.id and other.id and words & other_words else "name"
+
+
+def is_same_person(patient: Patient, records: Iterable[Patient]) -> bool:
+    """Against every record: one with no birth date fits two people who differ in theirs."""
+    return not any(conflict(patient, record) for record in records)
 
 
 def _words(name: str | None) -> set[str]:

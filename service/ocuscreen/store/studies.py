@@ -10,7 +10,7 @@ from itertools import count
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from ocuscreen.domain.context import Patient
-from ocuscreen.screening.identity import conflict
+from ocuscreen.screening.identity import is_same_person
 from ocuscreen.store.database import insert_if_new, microseconds
 from ocuscreen.store.tables import UNSETTLED, files, screenings
 
@@ -104,7 +104,7 @@ def of_patient_in_study(
         this = screenings.c.push_key == key
         connection.execute(select(screenings.c.id).where(this).with_for_update())
         (study,) = where(connection, this)
-        if not any(conflict(patient, known) for known in patients_of(connection, study.id)):
+        if is_same_person(patient, patients_of(connection, study.id)):
             yield study
 
 

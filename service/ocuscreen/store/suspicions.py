@@ -6,7 +6,7 @@ from sqlalchemy import Connection, or_, select
 
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.flags import Flag, FlagKind
-from ocuscreen.screening.identity import conflict
+from ocuscreen.screening.identity import conflict, is_same_person
 from ocuscreen.store import studies
 from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.store.tables import files, screenings
@@ -62,7 +62,7 @@ def of_pushed_study(connection: Connection, study: Study, patient: Patient) -> I
         screenings.c.push_key.is_not(None),
         screenings.c.id != study.id,
     )[:MOST_COMPARED]:
-        differs = any(conflict(patient, p) for p in studies.patients_of(connection, other.id))
+        differs = not is_same_person(patient, studies.patients_of(connection, other.id))
         if differs and not other.withdrawn:
             yield Flag(kind=FlagKind.MIXED_STUDY, other_screening=other.id)
         elif other.withdrawn and not differs:

@@ -129,7 +129,7 @@ def _changeable(connection: Connection, screening_id: str) -> Screening:
 def _as_of(file: File, patient: Patient) -> File:
     if not file.instance:
         return file
-    header = replace(file.instance.header, patient=patient)
+    header = replace(file.instance.header, patient=patient, age_years=None)
     return replace(file, instance=replace(file.instance, header=header))
 
 

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import IO
 
 from sqlalchemy import Connection
@@ -14,6 +15,7 @@ from ocuscreen.domain.results import DicomSource, Screening
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.identity import with_headers
+from ocuscreen.screening.screener import images_of
 from ocuscreen.settings import Settings
 from ocuscreen.store import audit, studies, suspicions
 from ocuscreen.store.audit import Action
@@ -23,6 +25,8 @@ from ocuscreen.workflows.backlog import Backlog
 from ocuscreen.workflows.publishing import Publisher, doubts_of
 from ocuscreen.workflows.resends import described, digest_of, is_same_instance, request_digest
 
+MAX_IMAGES = 64
+"""In one request. An OCT volume is one image, however many files it comes in."""
 MAX_STUDY_OBJECTS = 2048
 CHANGED_RESEND = [Flag(kind=FlagKind.CHANGED_RESEND)]
 
@@ -31,7 +35,7 @@ CHANGED_RESEND = [Flag(kind=FlagKind.CHANGED_RESEND)]
 class Submission:
     """One patient's files, each with its name."""
 
-    uploads: Sequence[tuple[str, IO[bytes]]]
+    uploads: Sequence[tuple[str, Path]]
     context: Context
     caller: str
     idempotency_key: str | None = None
@@ -53,21 +57,22 @@ class Intake:
 
     def submit(self, submission: Submission) -> Screening | Pending:
         """On return the files are stored; and the result and its reports, if the caller waits."""
+        files = requested([File.of(name, path) for name, path in submission.uploads])
+        images = len(images_of(files))
+        if images > MAX_IMAGES:
+            raise TooLarge(f"the request has {images} images; the limit is {MAX_IMAGES}")
+        study, patient = _study_of(submission, files)
+        if repeated := self._repeated(study):
+            return repeated
         with self._archive.storing() as put:
-            with self._metrics.timing("store"):
-                keys = [put(stream) for _, stream in submission.uploads]
-            paths = map(self._archive.folder.path, keys)
-            names = (name for name, _ in submission.uploads)
-            files = requested(list(map(File.of, names, paths)))
-            study, patient = _study_of(submission, files)
-            if repeated := self._repeated(study):
-                return repeated
-            stored = _without_repeated_uids(
-                [described(file, key, patient) for file, key in zip(files, keys, strict=True)]
-            )
+            stored = []
+            for file in files:
+                with self._metrics.timing("store"), file.open() as stream:
+                    stored.append(described(file, put(stream), patient))
+            stored = _without_repeated_uids(stored)
             screening = None
-            # With no photograph there is nothing to wait for, and the screener says why.
-            if submission.waits or all(file.why_not_screened for file in files):
+            # With no image there is nothing to wait for, and the screener says why.
+            if submission.waits or not images:
                 with self._engine.connect() as connection:
                     doubts = doubts_of(_suspected(connection, study, patient, stored))
                 screening = self._publisher.screen(files, submission.context, doubts)
@@ -189,10 +194,10 @@ def _study_of(submission: Submission, files: Sequence[File]) -> tuple[Study, Pat
 
 def _without_repeated_uids(stored: Sequence[StoredFile]) -> list[StoredFile]:
     """A request may hold one object twice, and a screening's UIDs are unique."""
-    uids = [file.sop_instance_uid for file in stored]
+    last = {file.sop_instance_uid: file.key for file in stored}
     return [
-        replace(file, sop_instance_uid=None) if file.sop_instance_uid in uids[:position] else file
-        for position, file in enumerate(stored)
+        file if last[file.sop_instance_uid] == file.key else replace(file, sop_instance_uid=None)
+        for file in stored
     ]
 
 

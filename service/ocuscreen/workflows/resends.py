@@ -38,7 +38,7 @@ def request_digest(files: Sequence[File], context: Context) -> str:
     parts = []
     for file in files:
         with file.open() as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         parts.append([digest, context.eyes.get(file.name, "")])
     told = context.model_dump(mode="json", exclude={"eyes"})
     return digest_of(sorted(parts), told)
