@@ -21,7 +21,7 @@ from ocuscreen.progress import tracked
 from ocuscreen.reports.fluorescence import draw_fluorescence
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.screening.file import File, requested
-from ocuscreen.screening.identity import conflict
+from ocuscreen.screening.identity import is_same_person
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener, images_of
 from ocuscreen.screening.series import picture_of_series
@@ -120,11 +120,7 @@ def _studies(paths: Sequence[Path]) -> list[list[Path]]:
         with suppress(OcuscreenError, OSError):  # it is reported when the file is screened
             if path.is_file() and (header := _read(path).header):
                 known = people[header.source.study_uid, header.patient.id]
-                same = (
-                    entry
-                    for entry in known
-                    if not any(conflict(header.patient, p) for p in entry[0])
-                )
+                same = (entry for entry in known if is_same_person(header.patient, entry[0]))
                 records, group = next(same, (set(), group))
                 if not records:
                     known.append((records, group))

@@ -8,7 +8,8 @@ import cv2
 
 from ocuscreen.domain.errors import InvalidManifest, TooLarge, UnreadableImage
 from ocuscreen.evaluation.manifest import Row
-from ocuscreen.imaging.decode import Picture, decode
+from ocuscreen.imaging.decode import decode
+from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.fundus import FundusBundle
 from ocuscreen.inference.runtime import Device, Networks, cores
 from ocuscreen.metrics import Metrics

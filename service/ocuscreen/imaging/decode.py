@@ -10,8 +10,6 @@ from ocuscreen.imaging.raster import read_raster
 if TYPE_CHECKING:
     from ocuscreen.imaging.dicom import Instance
 
-__all__ = ["Picture", "decode", "peek", "picture_of"]
-
 
 def peek(content: Content) -> "Instance | None":
     """The DICOM object without its pixels, if the file is one."""

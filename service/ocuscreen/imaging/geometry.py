@@ -1,5 +1,6 @@
 """Square regions of a picture: finding the camera's field, and cutting a region out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -90,16 +91,25 @@ def lit(pixels: Pixels) -> Flags:
 
 def lit_patches(pixels: Pixels) -> list[Pixels]:
     """The outline of each lit patch, largest first. Burned-in text is too thin to be one."""
-    step = max(1, max(pixels.shape[:2]) // 256)
-    mask = lit(np.ascontiguousarray(pixels[::step, ::step])).astype(np.uint8)
-    opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    mask = lit(pixels).view(np.uint8)
+    # Sampled from the picture's own corner, so that a margin around it changes nothing.
+    left, top, width, height = cv2.boundingRect(mask)
+    if not width:
+        return []
+    step = max(1, max(width, height) // 256)
+    coarse = np.pad(mask[top : top + height : step, left : left + width : step], 2)
+    opened = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     contours, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return [c * step for c in sorted(contours, key=cv2.contourArea, reverse=True)]
+    patches = sorted(contours, key=cv2.contourArea, reverse=True)
+    return [(patch - 2) * step + np.array([left, top], np.int32) for patch in patches]
 
 
 def field_of_view(pixels: Pixels) -> Square:
     """The square around the camera's field, leaving out margins and burned-in text."""
-    patches = lit_patches(pixels)
+    return field_around(lit_patches(pixels), pixels)
+
+
+def field_around(patches: Sequence[Pixels], pixels: Pixels) -> Square:
     if not patches:
         return Square.around(pixels)
     left, top, width, height = cv2.boundingRect(patches[0])

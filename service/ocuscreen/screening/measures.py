@@ -4,13 +4,14 @@ Each is taken at a fixed scale of the eye, not of the sensor, and well below the
 compression removes. So one limit serves every camera and file size.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from ocuscreen.domain.arrays import Floats, Pixels
-from ocuscreen.imaging.geometry import aperture, lit, lit_patches
+from ocuscreen.imaging.geometry import aperture, lit
 
 CLIPPED = 250
 
@@ -81,11 +82,11 @@ def measure_disc(crop: Pixels, diameter_px: float) -> DiscMeasures:
     )
 
 
-def shows_several_fields(pixels: Pixels) -> bool:
+def shows_several_fields(patches: Sequence[Pixels]) -> bool:
     """Photographs laid side by side. Only the largest would be read."""
     areas = [
         cv2.contourArea(patch)
-        for patch in lit_patches(pixels)[:2]
+        for patch in patches[:2]
         if cv2.contourArea(patch) > 0.7 * np.pi * cv2.minEnclosingCircle(patch)[1] ** 2
     ]
     return len(areas) == 2 and areas[1] > areas[0] / 4

@@ -9,9 +9,9 @@ from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import Quality
 from ocuscreen.domain.vocabulary import Eye, Modality
-from ocuscreen.imaging.decode import Picture
 from ocuscreen.imaging.enhance import ENHANCEMENTS
-from ocuscreen.imaging.geometry import Square, cut, field_of_view, resize
+from ocuscreen.imaging.geometry import Square, cut, field_around, lit_patches, resize
+from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.fundus import Preprocessing
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
@@ -80,17 +80,27 @@ class Reader:
         if not pictures:
             return []
         sizes = self._sizes
-        fields = [field_of_view(picture.pixels).snapped() for picture in pictures]
+        patches = [lit_patches(picture.pixels) for picture in pictures]
+        fields = [
+            field_around(own, p.pixels).snapped() for own, p in zip(patches, pictures, strict=True)
+        ]
         views = [cut(p.pixels, f, sizes.retina_px) for p, f in zip(pictures, fields, strict=True)]
         small = np.stack([resize(view, sizes.whole_px, sizes.whole_px) for view in views])
         outputs = self._networks.run("whole", pixels=small)
         return [
-            self._judge(picture, fields[n], views[n], {k: v[n] for k, v in outputs.items()})
+            self._judge(
+                picture, patches[n], fields[n], views[n], {k: v[n] for k, v in outputs.items()}
+            )
             for n, picture in enumerate(pictures)
         ]
 
     def _judge(
-        self, picture: Picture, field: Square, view: Pixels, seen: Mapping[str, Floats]
+        self,
+        picture: Picture,
+        patches: Sequence[Pixels],
+        field: Square,
+        view: Pixels,
+        seen: Mapping[str, Floats],
     ) -> _Glance:
         size, exposure = (picture.width, picture.height), measure_exposure(view)
         chances = dict(zip(Modality, seen["modality"], strict=True))
@@ -98,7 +108,7 @@ class Reader:
             modality = Modality.OCT if chances[Modality.OCT] > 0.5 else Modality.OTHER
             return _Glance(Reading(modality, gate.refused(Problem.NOT_FUNDUS), *size))
         is_wide = picture.is_wide_field or seen["wide_field"] > gate.MAX_WIDE_FIELD_CHANCE
-        if is_wide or shows_several_fields(picture.pixels):
+        if is_wide or shows_several_fields(patches):
             return _Glance(Reading(Modality.FUNDUS, gate.refused(Problem.WIDE_FIELD), *size))
 
         disc = field.part(*seen["disc"].tolist())
