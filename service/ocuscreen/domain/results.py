@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from ocuscreen.domain.amd import Amd
 from ocuscreen.domain.context import Clinical, Value
 from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.glaucoma import FieldEstimate, Streams
 from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.revision import Revision
 from ocuscreen.domain.vocabulary import (
@@ -46,6 +47,8 @@ class FindingResult(Value):
     grade: int | None = Field(default=None, ge=0, le=4, exclude_if=lambda grade: grade is None)
     """Of diabetic retinopathy, on the international scale."""
     urgent: bool = Field(default=False, exclude_if=lambda urgent: not urgent)
+    streams: Streams | None = Field(default=None, exclude_if=lambda streams: streams is None)
+    """Of glaucoma, where clinical values were given."""
 
     @model_validator(mode="after")
     def _a_referral_is_never_green(self) -> Self:
@@ -120,6 +123,7 @@ class ImageResult(Value):
     quality: Quality
     findings: dict[Finding, FindingResult] = {}
     disc: Disc | None = None
+    field_estimate: FieldEstimate | None = None
     amd: Amd | None = None
     overlays: dict[Finding, str] = {}
     heat_maps: dict[Finding, HeatMap] = {}
@@ -169,6 +173,8 @@ class Screening(Verdict, Revision):
     not_screened: list[NotScreened]
     clinical: dict[Eye, Clinical]
     models: dict[Modality, str]
+    threshold_group: str | None = None
+    """The patient's group, such as "sex: female", if a site lowered a threshold for it."""
 
     def with_overlays(self, address: Callable[[int, Finding], str]) -> Self:
         """A copy that says where each image's overlays are, given the image's position."""

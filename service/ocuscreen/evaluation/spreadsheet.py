@@ -12,6 +12,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ocuscreen.domain.errors import InvalidManifest
+from ocuscreen.domain.groups import column_name
 
 DELIMITERS = ",;\t|"
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -44,11 +45,6 @@ def read_table(
             if not lacking:
                 return _records(header, dict(enumerate(rows[number:], number + 1)))
     raise InvalidManifest(f"{path} has no column named '{lacking[0]}'")
-
-
-def column_name(heading: str) -> str:
-    """Lower-cased, with underscores for spaces and brackets: 'MD (dB)' is md_db."""
-    return re.sub(r"[\s()\[\]-]+", "_", heading.lower()).strip("_")
 
 
 def measurement(cell: str) -> str | None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.clinical import ClinicalBundle, ClinicalDescription
+from ocuscreen.inference.field_loss import FieldLossBundle, FieldLossDescription
 from ocuscreen.inference.fundus import FundusBundle, FundusDescription
 from ocuscreen.inference.oct import OctBundle, read_oct_bundle
 
@@ -12,7 +14,14 @@ from ocuscreen.inference.oct import OctBundle, read_oct_bundle
 class Models:
     fundus: FundusBundle
     oct: OctBundle
+    clinical: ClinicalBundle
+    field_loss: FieldLossBundle
 
 
 def read_models(models_dir: Path | None = None) -> Models:
-    return Models(read_bundle(FundusDescription, models_dir), read_oct_bundle(models_dir))
+    return Models(
+        read_bundle(FundusDescription, models_dir),
+        read_oct_bundle(models_dir),
+        read_bundle(ClinicalDescription, models_dir),
+        read_bundle(FieldLossDescription, models_dir),
+    )

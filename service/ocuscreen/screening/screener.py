@@ -1,14 +1,14 @@
 """The one pipeline: a patient's files in, a screening out. Every way in calls this."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Self
 
 import cv2
 
-from ocuscreen.domain.context import Context
+from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import InvalidRequest, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import PROGRAMME, Finding
 from ocuscreen.domain.problems import Problem
@@ -18,12 +18,16 @@ from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.runtime import Device, cores
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening import gate
+from ocuscreen.screening.clinical import ClinicalStream
+from ocuscreen.screening.field_loss import FieldEstimator
 from ocuscreen.screening.file import File
+from ocuscreen.screening.fusion import clinical_reasons, with_clinical
 from ocuscreen.screening.identity import with_headers
 from ocuscreen.screening.models import Models
 from ocuscreen.screening.reader import Reading
 from ocuscreen.screening.reason import Reason
 from ocuscreen.screening.series import picture_of_series, series_of
+from ocuscreen.screening.timeline import rises
 from ocuscreen.screening.triage import side_by_side, triage
 from ocuscreen.screening.viewer import Seen, Viewer
 
@@ -37,7 +41,9 @@ class Screener:
         device: Device = "auto",
         metrics: Metrics | None = None,
         programme: Sequence[Finding] = PROGRAMME,
+        history: Callable[[Patient], Sequence[Screening]] = lambda patient: (),
     ) -> None:
+        """`history` gives a patient's other screenings, where any are kept."""
         cv2.setNumThreads(1)  # the cores are already shared out between images
         self._metrics = metrics or Metrics()
         self.viewer = Viewer(models, device, self._metrics)
@@ -45,6 +51,9 @@ class Screener:
         self.models = {Modality.FUNDUS: models.fundus.label, Modality.OCT: models.oct.label}
         detected = models.fundus.description.findings | models.oct.description.findings
         self._programme = [finding for finding in programme if finding in detected]
+        self._fundus, self._history = models.fundus.description, history
+        self._clinical = ClinicalStream(models.clinical)
+        self._field = FieldEstimator(models.field_loss)
         self._decoders = ThreadPoolExecutor(cores(), "decoder")
         self.capacity = 2 * cores() * (1 if self.device == "cpu" else 8)
         """How many callers at once keep every worker busy."""
@@ -77,7 +86,15 @@ class Screener:
         sources = images_of(files)
         _check(files, sources, context)
         started = [self._decoders.submit(self._start, source) for source in sources]
-        served, shown, reasons = [], [], [Reason(doubt) for doubt in doubts]
+        age = _age_years(files, context)
+        opinions = self._clinical.opinions(context, age)
+        threshold = self._fundus.findings[Finding.GLAUCOMA].threshold
+
+        def finished(image: ImageResult, source: Sequence[File]) -> ImageResult:
+            placed = self._field.with_estimate(_placed(image, source, context))
+            return with_clinical(placed, opinions, threshold)
+
+        served, shown, reasons = [], [], [*clinical_reasons(opinions), *map(Reason, doubts)]
         for source, start in zip(sources, started, strict=True):
             name = source[0].name
             try:
@@ -89,9 +106,11 @@ class Screener:
                 quality = gate.refused(Problem.UNREADABLE)
                 seen = Seen(*[ImageResult(name=name, modality=Modality.OTHER, quality=quality)] * 2)
                 reasons.append(Reason(f"Why an image could not be read: {error}"))
-            served.append(_placed(seen.served, source, context))
-            shown.append(_placed(seen.shown, source, context))
-        images, age = side_by_side(served), _age_years(files, context)
+            served.append(finished(seen.served, source))
+            shown.append(finished(seen.shown, source))
+        images = side_by_side(served)
+        study_uid = next((image.dicom.study_uid for image in images if image.dicom), None)
+        reasons += self._rises(images, context, study_uid)
         # The fundus bundle's gate sees every picture.
         used = {Modality.FUNDUS, *(image.modality for image in images)}
         return Screening(
@@ -99,7 +118,7 @@ class Screener:
             revision=1,
             status=Status.PRELIMINARY,
             created_at=datetime.now(UTC),
-            study_uid=next((image.dicom.study_uid for image in images if image.dicom), None),
+            study_uid=study_uid,
             patient=context.patient,
             accession_number=context.accession_number,
             order_number=context.order_number,
@@ -113,6 +132,19 @@ class Screener:
             ],
             models={modality: label for modality, label in self.models.items() if modality in used},
             **dict(triage(images, context, reasons, age_years=age, programme=self._programme)),
+        )
+
+    def _rises(
+        self, images: Sequence[ImageResult], context: Context, study_uid: str | None
+    ) -> Iterator[Reason]:
+        history = self._history(context.patient) if context.patient else ()
+        return rises(
+            images,
+            context.captured_at or datetime.now(UTC),
+            # A study's own earlier revision is not an earlier visit.
+            [each for each in history if not study_uid or each.study_uid != study_uid],
+            self.models[Modality.FUNDUS],
+            self._fundus.findings[Finding.GLAUCOMA].temperature,
         )
 
     def _start(self, source: Sequence[File]) -> tuple[Picture, Future[Reading]]:

@@ -11,11 +11,12 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult, Screening
 from ocuscreen.domain.timeline import Point
 from ocuscreen.domain.vocabulary import Eye, Modality
+from ocuscreen.screening.reason import Reason
 
 REPEATABILITY_LOGITS, REPEATABILITY_CDR = 3.5, 0.10
 """Two photographs of one healthy eye differ by less 95% of the time. Only such an eye is green.
 
-The first is before the bundle's temperature. `benchmarks.repeatability` measures both.
+The first is before the bundle's temperature. `benchmarks.followup` measures both.
 """
 LEAST_PROBABILITY = 5e-5
 """Results are rounded to four places."""
@@ -31,9 +32,9 @@ class Look:
     @classmethod
     def of(cls, images: Iterable[ImageResult], eye: Eye) -> "Look | None":
         seen = [
-            (finding.probability, image.disc)
+            (finding.streams.image if finding.streams else finding.probability, image.disc)
             for image in images
-            if image.eye == eye and image.quality.gradable and image.disc
+            if image.eye == eye and image.disc
             if (finding := image.findings.get(Finding.GLAUCOMA))
         ]
         if not seen:
@@ -64,7 +65,7 @@ def rises(
     history: Sequence[Screening],
     model: str,
     temperature: float,
-) -> Iterator[str]:
+) -> Iterator[Reason]:
     """A reason for each measure that has risen by more than a second photograph would move it.
 
     It is compared with the eye's first screening, for a slow creep, and with its last, for a jump.
@@ -99,8 +100,8 @@ def raw_logit(probability: float, temperature: float) -> float:
     return temperature * float(np.log(held / (1 - held)))
 
 
-def _risen(what: str, before: float, after: float, then: Point) -> str:
-    return (
+def _risen(what: str, before: float, after: float, then: Point) -> Reason:
+    return Reason(
         f"{what} has risen from {before:.2g} on {then.captured_at.date()} to {after:.2g}, "
         "which is more than repeat photographs differ"
     )

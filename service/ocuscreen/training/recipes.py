@@ -2,10 +2,13 @@
 
 from functools import partial
 
+from ocuscreen.training.clinical import ClinicalRecipe
+from ocuscreen.training.field_loss import FieldLossRecipe
 from ocuscreen.training.fundus import CadEyeRecipe, GlaucomaRecipe, RetinaRecipe
 from ocuscreen.training.heads import DeepHead, FusionHead, StructuralHead
 from ocuscreen.training.loop import Schedule
 from ocuscreen.training.oct.recipes import OCT_RECIPES
+from ocuscreen.training.progression import ProgressionRecipe
 from ocuscreen.training.recipe import Recipe
 
 MOBILENET_V2 = "mobilenetv2_100.ra_in1k"
@@ -48,4 +51,7 @@ RECIPES: dict[str, Recipe] = {
     "cad-eye": CadEyeRecipe("CAD-EYE on simulated fluorescence", view="fluorescence"),
     "cad-eye-plain": CadEyeRecipe("CAD-EYE on the photograph as it is", view="plain"),
     **OCT_RECIPES,
+    "clinical": ClinicalRecipe(),
+    "field-loss": FieldLossRecipe(),
+    "progression": ProgressionRecipe(),
 }

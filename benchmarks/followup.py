@@ -1,0 +1,103 @@
+"""The figures of the clinical stream, the field-loss head and the rise rule, on unseen patients."""
+
+import argparse
+from collections import defaultdict
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.vocabulary import Triage
+from ocuscreen.evaluation import statistics
+from ocuscreen.evaluation.field_loss import errors, field_targets
+from ocuscreen.evaluation.graded import graded
+from ocuscreen.evaluation.manifest import Row, read_manifest
+from ocuscreen.evaluation.measurements import inputs_of
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.clinical import ClinicalDescription
+from ocuscreen.inference.field_loss import FieldLossDescription
+from ocuscreen.inference.fundus import FundusDescription
+from ocuscreen.screening.clinical import ClinicalStream
+from ocuscreen.screening.field_loss import OUTPUTS, FieldEstimator, ratios
+from ocuscreen.screening.fusion import joined
+from ocuscreen.screening.timeline import REPEATABILITY_CDR, REPEATABILITY_LOGITS, raw_logit
+
+GLAUCOMA = Finding.GLAUCOMA
+
+
+def fusion(rows: list[Row], _tables: Path, models: Path | None) -> None:
+    stream = ClinicalStream(read_bundle(ClinicalDescription, models))
+    threshold = read_bundle(FundusDescription, models).description.findings[GLAUCOMA].threshold
+    seen = graded([row for row in rows if row.source == "papila"], models)
+    diseased = np.array([row.glaucoma for row, _ in seen])
+    alone = [image.findings[GLAUCOMA] for _, image in seen]
+    opinions = [stream.opinion(inputs_of(row)) for row, _ in seen]
+    both = [joined(r, o, threshold) if o else r for r, o in zip(alone, opinions, strict=True)]
+    print(f"papila: {len(seen)} gradable eyes, {diseased.sum()} with glaucoma")
+    chances = []
+    for name, results in (("image", alone), ("fused", both)):
+        chances.append(np.array([result.probability for result in results]))
+        auc = statistics.auc(diseased, chances[-1], [row.person for row, _ in seen])
+        positive = np.array([result.positive for result in results])
+        green = np.array([result.triage == Triage.GREEN for result in results])
+        print(
+            f"  {name}: AUC {auc.value:.3f} ({auc.low:.3f} to {auc.high:.3f}); positive "
+            f"{positive[diseased].sum()} diseased, {positive[~diseased].sum()} healthy; green "
+            f"{green[diseased].sum()} diseased, {green[~diseased].sum()} healthy"
+        )
+    print("  difference {:+.3f}, DeLong p {:.2f}".format(*statistics.delong(diseased, *chances)))
+    given = [n for n, opinion in enumerate(opinions) if opinion]
+    own = roc_auc_score(diseased[given], [opinions[n].probability for n in given])
+    print(f"  the clinical stream alone: AUC {own:.3f}")
+
+
+def field_loss(rows: list[Row], tables: Path, models: Path | None) -> None:
+    known = field_targets(rows, tables)
+    learnt = np.stack([targets for row, targets in known.items() if row.split == "train"])
+    estimator = FieldEstimator(read_bundle(FieldLossDescription, models))
+    seen = graded([row for row in known if row.split == "test"], models)
+    served = [(row, image) for row, image in seen if image.findings[GLAUCOMA].positive]
+    for title, cases in (("all", seen), ("found glaucomatous", served)):
+        outputs = estimator.outputs(np.stack([ratios(image.disc) for _, image in cases]))
+        said = np.stack([outputs[name] for name in OUTPUTS], 1)
+        patients = len({row.person for row, _ in cases})
+        print(f"grape test, {title}: {len(cases)} photographs of {patients} patients")
+        for name, found in errors(said, np.stack([known[r] for r, _ in cases]), learnt).items():
+            print(f"  {name}: {found}")
+
+
+def repeatability(rows: list[Row], _tables: Path, models: Path | None) -> None:
+    temperature = read_bundle(FundusDescription, models).description.findings[GLAUCOMA].temperature
+    eyes = defaultdict(list)
+    for row, image in graded([row for row in rows if row.source == "hygd"], models):
+        if image.eye_in_picture:  # the source does not say which eye a photograph is of
+            risk = raw_logit(image.findings[GLAUCOMA].probability, temperature)
+            eye = row.glaucoma, row.split == "test", row.person, image.eye_in_picture
+            eyes[eye].append(np.array([risk, image.disc.vertical_cdr]))
+    for group in ((False, False), (False, True), (True, False), (True, True)):
+        repeated = [looks for eye, looks in eyes.items() if eye[:2] == group and len(looks) > 1]
+        gaps = np.abs([a - b for looks in repeated for a, b in combinations(looks, 2)]).round(2)
+        logits, cdr = 1.96 * np.sqrt((gaps**2).mean(0))
+        beyond = (gaps > [REPEATABILITY_LOGITS, REPEATABILITY_CDR]).any(1).sum()
+        print(
+            f"hygd, {'glaucoma' if group[0] else 'healthy'}, {'test' if group[1] else 'the rest'}: "
+            f"{len(gaps)} pairs of {len(repeated)} eyes; repeatability {logits:.2f} logits and "
+            f"{cdr:.3f} of ratio; {beyond} pairs are beyond the rule's limits"
+        )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (fusion, field_loss, repeatability)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("--models", type=Path)
+    options = parser.parse_args()
+    tables = options.manifest.parent / "tables"
+    parts[options.part](read_manifest(options.manifest), tables, options.models)
+
+
+if __name__ == "__main__":
+    main()

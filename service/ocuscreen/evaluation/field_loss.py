@@ -1,0 +1,74 @@
+"""GRAPE's fields as the targets of the field-loss head, and that head's errors."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ocuscreen.domain.arrays import Floats
+from ocuscreen.domain.progression import DEFECT_DB, Severity
+from ocuscreen.evaluation.manifest import Row
+from ocuscreen.evaluation.normal_field import NormalField
+from ocuscreen.evaluation.spreadsheet import read_table
+from ocuscreen.inference.field_loss import Errors
+from ocuscreen.screening.fields import Series
+from ocuscreen.screening.progression import least_squares
+
+SOURCE = "grape"
+SEEING_POINTS = [point for point in range(61) if point not in (21, 32)]
+"""The other two read -1 in nearly every field: the blind spot."""
+SCALE_OFFSET_DB = 4.0
+"""0 dB is 4,000 asb on an Octopus, whose grid this is, and 10,000 asb on a Humphrey."""
+
+
+def field_targets(rows: Sequence[Row], tables: Path) -> dict[Row, Floats]:
+    """For each photograph with a field, in the order of the head's outputs. NaN for no slope."""
+    normal, eyes = NormalField.read(tables / "normal-field.csv"), defaultdict(list)
+    for visit in read_table(tables / "grape-visits.csv", "cfp", "interval_years").values():
+        sensitivity = np.mean([max(float(visit[f"vf_{point}"]), 0) for point in SEEING_POINTS])
+        when, photograph = float(visit["interval_years"]), Path(visit["cfp"]).stem
+        eyes[visit["subject"], visit["eye"]].append((when, sensitivity, photograph))
+    fields = {}
+    for visits in map(sorted, eyes.values()):
+        years, sensitivities = np.array([visit[:2] for visit in visits]).T
+        line = least_squares(Series(years - years[0], sensitivities, years * np.nan))
+        fields |= {name: (mean, line[0] if line else np.nan) for _, mean, name in visits}
+    targets = {}
+    for row in rows:
+        if row.source == SOURCE and row.age is not None and row.path.stem in fields:
+            sensitivity, slope = fields[row.path.stem]
+            loss = normal.at(row.age).mean() - SCALE_OFFSET_DB - sensitivity
+            targets[row] = np.array([loss, loss > -DEFECT_DB, slope], np.float32)
+    return targets
+
+
+def errors(outputs: Floats, targets: Floats, learnt: Floats) -> Mapping[str, Errors]:
+    """Each array is eyes x outputs. The guesses are the mean and the median of `learnt`.
+
+    The errors are the mean absolute one, the Brier score, and the mean number of grades off.
+    """
+
+    def of(said: Floats) -> dict[str, float]:
+        said = np.broadcast_to(said, targets.shape)
+        off = np.abs(said - targets)
+        return {
+            "mean_loss_db": off[:, 0].mean(),
+            "defect_probability": (off[:, 1] ** 2).mean(),
+            "severity": np.abs(_grades(said[:, 0]) - _grades(targets[:, 0])).mean(),
+            "slope_db_per_year": np.nanmean(off[:, 2]),
+        }
+
+    head, mean, median = of(outputs), of(np.nanmean(learnt, 0)), of(np.nanmedian(learnt, 0))
+    return {
+        name: Errors(
+            head=round(float(head[name]), 3),
+            always_the_mean=round(float(mean[name]), 3),
+            always_the_median=round(float(median[name]), 3),
+        )
+        for name in head
+    }
+
+
+def _grades(losses_db: Floats) -> Floats:
+    return np.array([list(Severity).index(Severity.of(-loss)) for loss in losses_db], float)
