@@ -4493,6 +4493,387 @@ paths:
                 title: ProblemDocument
       security:
       - HTTPBearer: []
+  /v1/progression:
+    post:
+      tags:
+      - follow-up
+      summary: Progression
+      description: The slope of one eye's mean deviation, a forecast, the risk, an
+        alert and the next test.
+      operationId: progression
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/FieldHistory'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Progression'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+      security:
+      - HTTPBearer: []
+  /v1/timeline:
+    get:
+      tags:
+      - follow-up
+      summary: Timeline
+      description: Each eye's probability of glaucoma and cup-to-disc ratio, in order
+        of capture.
+      operationId: timeline
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: patient_id
+        in: query
+        required: true
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          minLength: 1
+          title: Patient Id
+      - name: issuer
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          description: Needed if the screenings name one
+          title: Issuer
+        description: Needed if the screenings name one
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Timeline'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
   /healthz:
     get:
       tags:
@@ -4964,6 +5345,82 @@ components:
       - not_received
       - absent
       title: EyeStatus
+    FieldEstimate:
+      properties:
+        kind:
+          type: string
+          const: estimate
+          title: Kind
+          default: estimate
+        mean_loss_db:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Mean Loss Db
+          description: How far the mean sensitivity lies below normal for the age.
+            It is not a measured MD.
+        defect_probability:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Defect Probability
+          description: That this loss is over 2 dB.
+        severity:
+          anyOf:
+          - $ref: '#/components/schemas/Severity'
+          - type: 'null'
+        slope_db_per_year:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Slope Db Per Year
+        model:
+          type: string
+          title: Model
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      title: FieldEstimate
+      description: 'A guess at the visual field from the disc''s shape. No report
+        carries it.
+
+
+        An output is null where it did no better on unseen patients than one guess
+        for all.'
+    FieldHistory:
+      properties:
+        visits:
+          items:
+            $ref: '#/components/schemas/Visit'
+          type: array
+          maxItems: 500
+          minItems: 1
+          title: Visits
+        age_at_first_visit:
+          anyOf:
+          - type: number
+            maximum: 125.0
+            minimum: 0.0
+          - type: 'null'
+          title: Age At First Visit
+        forecast_dates:
+          anyOf:
+          - items:
+              type: string
+              format: date
+              lt: '2200-01-01'
+            type: array
+            maxItems: 100
+          - type: 'null'
+          title: Forecast Dates
+          description: 'If absent: one, three and five years after the last visit.'
+      additionalProperties: false
+      type: object
+      required:
+      - visits
+      title: FieldHistory
+      description: One eye's visits, in any order.
     Finding:
       type: string
       enum:
@@ -5006,6 +5463,11 @@ components:
           type: boolean
           title: Urgent
           default: false
+        streams:
+          anyOf:
+          - $ref: '#/components/schemas/Streams'
+          - type: 'null'
+          description: Of glaucoma, where clinical values were given.
       additionalProperties: false
       type: object
       required:
@@ -5038,6 +5500,30 @@ components:
       - after_withdrawal
       - old_study
       title: FlagKind
+    Forecast:
+      properties:
+        date:
+          type: string
+          format: date
+          title: Date
+        md_db:
+          type: number
+          title: Md Db
+        interval:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Interval
+      additionalProperties: false
+      type: object
+      required:
+      - date
+      - md_db
+      - interval
+      title: Forecast
     HeatMap:
       properties:
         x:
@@ -5101,6 +5587,10 @@ components:
         disc:
           anyOf:
           - $ref: '#/components/schemas/Disc'
+          - type: 'null'
+        field_estimate:
+          anyOf:
+          - $ref: '#/components/schemas/FieldEstimate'
           - type: 'null'
         amd:
           anyOf:
@@ -5237,6 +5727,38 @@ components:
       - id
       title: Pending
       description: A request that is stored, and not yet screened.
+    Point:
+      properties:
+        screening_id:
+          type: string
+          title: Screening Id
+        captured_at:
+          type: string
+          format: date-time
+          title: Captured At
+          description: When the screening was made, if nothing says when its photographs
+            were taken.
+        glaucoma_probability:
+          type: number
+          title: Glaucoma Probability
+          description: The photographs' own, with no clinical values.
+        vertical_cdr:
+          type: number
+          title: Vertical Cdr
+        model:
+          type: string
+          title: Model
+          description: Probabilities from different bundles are not on one scale.
+      additionalProperties: false
+      type: object
+      required:
+      - screening_id
+      - captured_at
+      - glaucoma_probability
+      - vertical_cdr
+      - model
+      title: Point
+      description: 'One eye at one screening: the means over its gradable photographs.'
     Problem:
       type: string
       enum:
@@ -5253,6 +5775,75 @@ components:
       - low_signal
       - disc_scan
       title: Problem
+    Progression:
+      properties:
+        slope_db_per_year:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Slope Db Per Year
+          description: By least squares. Null with fewer than three visits or under
+            a year of follow-up.
+        slope_interval:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Slope Interval
+        severity:
+          $ref: '#/components/schemas/Severity'
+          description: Of the last visit.
+        progression_risk:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Progression Risk
+          description: That MD, three years after the last visit, is 2 dB or more
+            below the mean of the last two.
+        alert:
+          type: boolean
+          title: Alert
+          description: The eye has lost 2 dB since its first two visits, or is on
+            course to within three years.
+        forecast:
+          items:
+            $ref: '#/components/schemas/Forecast'
+          type: array
+          title: Forecast
+        next_test_months:
+          type: integer
+          title: Next Test Months
+        next_test_date:
+          type: string
+          format: date
+          title: Next Test Date
+        reasons:
+          items:
+            type: string
+          type: array
+          title: Reasons
+        model:
+          type: string
+          title: Model
+      additionalProperties: false
+      type: object
+      required:
+      - slope_db_per_year
+      - slope_interval
+      - severity
+      - progression_risk
+      - alert
+      - forecast
+      - next_test_months
+      - next_test_date
+      - reasons
+      - model
+      title: Progression
+      description: Intervals are 90%.
     Quality:
       properties:
         gradable:
@@ -5602,6 +6193,13 @@ components:
             $ref: '#/components/schemas/Modality'
           type: object
           title: Models
+        threshold_group:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Threshold Group
+          description: 'The patient''s group, such as "sex: female", if a site lowered
+            a threshold for it.'
       additionalProperties: false
       type: object
       required:
@@ -5624,6 +6222,15 @@ components:
       - clinical
       - models
       title: Screening
+    Severity:
+      type: string
+      enum:
+      - minimal
+      - early
+      - moderate
+      - advanced
+      title: Severity
+      description: By mean deviation alone, which a small deep defect barely moves.
     Sex:
       type: string
       enum:
@@ -5732,6 +6339,49 @@ components:
       - corrected
       - withdrawn
       title: Status
+    Streams:
+      properties:
+        image:
+          type: number
+          title: Image
+        clinical:
+          type: number
+          title: Clinical
+        fused:
+          type: number
+          title: Fused
+        model:
+          type: string
+          title: Model
+      additionalProperties: false
+      type: object
+      required:
+      - image
+      - clinical
+      - fused
+      - model
+      title: Streams
+      description: Each stream's own probability of glaucoma, and their weighted mean.
+    Timeline:
+      properties:
+        patient:
+          $ref: '#/components/schemas/Patient'
+        eyes:
+          additionalProperties:
+            items:
+              $ref: '#/components/schemas/Point'
+            type: array
+          propertyNames:
+            $ref: '#/components/schemas/Eye'
+          type: object
+          title: Eyes
+          description: Oldest first.
+      additionalProperties: false
+      type: object
+      required:
+      - patient
+      - eyes
+      title: Timeline
     Triage:
       type: string
       enum:
@@ -5746,6 +6396,33 @@ components:
       - routine
       - urgent
       title: Urgency
+    Visit:
+      properties:
+        date:
+          type: string
+          format: date
+          title: Date
+          lt: '2200-01-01'
+        md_db:
+          type: number
+          maximum: 10.0
+          minimum: -40.0
+          title: Md Db
+          description: Mean deviation. Loss is negative, as a Humphrey analyser prints
+            it.
+        psd_db:
+          anyOf:
+          - type: number
+            maximum: 25.0
+            minimum: 0.0
+          - type: 'null'
+          title: Psd Db
+      additionalProperties: false
+      type: object
+      required:
+      - date
+      - md_db
+      title: Visit
     WhoseData:
       properties:
         patient_id:

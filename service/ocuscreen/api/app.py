@@ -8,14 +8,31 @@ from fastapi.security import HTTPBearer
 
 from ocuscreen import __version__
 from ocuscreen.access.keys import Keys
-from ocuscreen.api import administration, amd, dicomweb, downloads, operations, screenings
+from ocuscreen.api import (
+    administration,
+    amd,
+    dicomweb,
+    downloads,
+    operations,
+    progression,
+    screenings,
+    timeline,
+)
 from ocuscreen.api.guard import Guard
 from ocuscreen.api.operations import Readiness
 from ocuscreen.api.problems import answer_errors_as_problems, documented
 from ocuscreen.domain.results import DISCLAIMER
 from ocuscreen.workflows.service import Service
 
-ROUTERS = (screenings.router, downloads.router, dicomweb.router, administration.router, amd.router)
+ROUTERS = (
+    screenings.router,
+    downloads.router,
+    dicomweb.router,
+    administration.router,
+    amd.router,
+    progression.router,
+    timeline.router,
+)
 
 
 def routes() -> FastAPI:

@@ -88,3 +88,5 @@ class Context(Value):
     """The eye of each file, by the file's name."""
     absent_eye: Eye | None = None
     clinical: dict[Eye, Clinical] = {}
+    groups: dict[str, str] = Field(default={}, max_length=16)
+    """The patient's value in a manifest's column, for a bundle that was equalised by it."""

@@ -2,7 +2,10 @@
 
 from functools import partial
 
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.progression import ProgressionDescription
 from ocuscreen.metrics import Metrics
+from ocuscreen.screening.progression import Forecaster
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
 from ocuscreen.workflows.archive import Archive
@@ -23,6 +26,7 @@ class Service:
     ) -> None:
         self.settings, self.archive, self.metrics = settings, archive, metrics
         self.screener = screener
+        self.forecaster = Forecaster(read_bundle(ProgressionDescription, settings.models_dir))
         self.jobs = jobs = Jobs(archive.engine)
         courier = Courier(settings, archive, jobs, metrics)
         self.publisher = publisher = Publisher(settings, screener, courier, metrics)
