@@ -27,6 +27,7 @@ from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
 from ocuscreen.store import studies
 from ocuscreen.store.database import OUTAGES
+from ocuscreen.store.history import history_of
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.erasure import remove_abandoned
 from ocuscreen.workflows.service import Service
@@ -48,9 +49,9 @@ def serve(settings: Settings) -> None:
             family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
             address = settings.host, settings.http_port
             listener = running.enter_context(socket.create_server(address, family=family))
-        models = read_models(settings.models_dir)
+        models, history = read_models(settings.models_dir), partial(history_of, archive.engine)
         screener = running.enter_context(
-            Screener(models, settings.device, metrics, settings.programme)
+            Screener(models, settings.device, metrics, settings.programme, history)
         )
         service = Service(settings, screener, archive, metrics)
         service.jobs.start()
