@@ -23,6 +23,8 @@ class GateFigures(BaseModel):
     not_retina_given_findings: Rate | None
     eye_told: Rate | None
     """Rightly, from the pixels. An eye that is not told counts as wrong."""
+    eye_told_if_gradable: Rate | None
+    eye_mistaken: Rate | None
 
 
 def gate_figures(cases: Sequence[Case]) -> GateFigures:
@@ -33,6 +35,9 @@ def gate_figures(cases: Sequence[Case]) -> GateFigures:
 
     def is_refused(case: Case) -> bool:
         return not case.served.quality.gradable
+
+    def is_told(case: Case) -> bool:
+        return case.eye_seen == case.row.eye
 
     retinas = [case for case in cases if case.row.modality != Modality.OTHER]
     judged = [case for case in retinas if case.row.gradable is not None]
@@ -56,5 +61,7 @@ def gate_figures(cases: Sequence[Case]) -> GateFigures:
             lambda case: case.served.findings,
             [case for case in cases if case.row.modality == Modality.OTHER],
         ),
-        eye_told=rate(lambda case: case.eye_seen == case.row.eye, sided),
+        eye_told=rate(is_told, sided),
+        eye_told_if_gradable=rate(is_told, [case for case in sided if not is_refused(case)]),
+        eye_mistaken=rate(lambda case: case.eye_seen and not is_told(case), sided),
     )

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import Quality
-from ocuscreen.screening.measures import DiscMeasures, Exposure
+from ocuscreen.screening.measures import CLIPPED, DiscMeasures, Exposure
 from ocuscreen.screening.retina import RETINA_FINDINGS
 
-MIN_FUNDUS_CHANCE = 0.5
+MIN_FUNDUS_CHANCE = 0.7
+POSSIBLE_OCT_CHANCE, SURE_OCT_CHANCE = 0.3, 0.95
+"""Between the two, a picture is OCT only if the OCT network finds a retina in it."""
 MIN_COLOUR = 0.03
 MIN_VARIATION = 4
-MIN_GRADABLE_CHANCE = 0.3
+MIN_GRADABLE_CHANCE = 0.35
 MIN_DISC_CHANCE = 0.5
 MIN_MACULA_CHANCE = 0.5
 MAX_WIDE_FIELD_CHANCE = 0.9
@@ -39,7 +41,9 @@ class FieldMeasures:
 
 def may_be_fundus(chance: float, exposure: Exposure) -> bool:
     """A grey or a blank picture is not one, whatever the network makes of it."""
-    is_blank = exposure.variation < MIN_VARIATION and exposure.brightness >= MIN_BRIGHTNESS
+    is_blank = (
+        exposure.variation < MIN_VARIATION and MIN_BRIGHTNESS <= exposure.brightness < CLIPPED
+    )
     return chance >= MIN_FUNDUS_CHANCE and exposure.colour >= MIN_COLOUR and not is_blank
 
 

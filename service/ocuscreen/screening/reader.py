@@ -33,6 +33,7 @@ class Reading:
     width: int | None = None
     height: int | None = None
     right_eye_chance: float = 0.5
+    oct_chance: float = 0.0
     disc: DiscReading | None = None
     """At the likeliest place, even if the gate saw no disc there."""
     retina: RetinaReading | None = None
@@ -105,8 +106,10 @@ class Reader:
         size, exposure = (picture.width, picture.height), measure_exposure(view)
         chances = dict(zip(Modality, seen["modality"], strict=True))
         if picture.not_colour or not gate.may_be_fundus(chances[Modality.FUNDUS], exposure):
-            modality = Modality.OCT if chances[Modality.OCT] > 0.5 else Modality.OTHER
-            return _Glance(Reading(modality, gate.refused(Problem.NOT_FUNDUS), *size))
+            scan = float(chances[Modality.OCT])
+            modality = Modality.OCT if scan >= gate.SURE_OCT_CHANCE else Modality.OTHER
+            refusal = gate.refused(Problem.NOT_FUNDUS)
+            return _Glance(Reading(modality, refusal, *size, oct_chance=scan))
         is_wide = picture.is_wide_field or seen["wide_field"] > gate.MAX_WIDE_FIELD_CHANCE
         if is_wide or shows_several_fields(patches):
             return _Glance(Reading(Modality.FUNDUS, gate.refused(Problem.WIDE_FIELD), *size))

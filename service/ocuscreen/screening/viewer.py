@@ -13,6 +13,7 @@ from ocuscreen.inference.batcher import Batcher
 from ocuscreen.inference.oct import rules_of
 from ocuscreen.inference.runtime import Device, Networks, cores
 from ocuscreen.metrics import Metrics
+from ocuscreen.screening.gate import POSSIBLE_OCT_CHANCE
 from ocuscreen.screening.image import image_result
 from ocuscreen.screening.models import Models
 from ocuscreen.screening.oct.image import scan_result
@@ -57,7 +58,7 @@ class Viewer:
         result: Callable[..., ImageResult]
         result = partial(image_result, name, reading, self._models.fundus.description)
         # The gate saw only the middle frame of a volume, which may be a blink.
-        if reading.modality == Modality.OCT or picture.frames:
+        if reading.oct_chance >= POSSIBLE_OCT_CHANCE or picture.frames:
             with self._metrics.timing("oct"):
                 scan = self._read_scan(picture, self._scanners)
             as_scan = partial(scan_result, name, scan, self._models.oct.description, self.rules)

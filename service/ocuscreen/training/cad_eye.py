@@ -1,6 +1,7 @@
 """CAD-EYE: MobileNetV2 and EfficientNet-B0 features, joined by dense layers, under XGBoost."""
 
 import json
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,7 @@ SIZE_PX = 224
 NETWORKS = ("mobilenetv2_100.ra_in1k", "efficientnet_b0.ra_in1k")
 DENSE_WIDTHS = 512, 256
 TREES, DEPTH = 120, 3
+MAX_FOREST_ROWS = 3000
 NODES = 2**DEPTH - 1
 
 
@@ -132,7 +134,10 @@ def boosted(features: Floats, labels: Floats) -> XGBClassifier | None:
 @torch.no_grad()
 def with_forests(fusion: Fusion, views: RetinaViews, seed: int) -> CadEyeNetwork:
     described, targets, weights = [], [], []
-    for row in tracked(views.sampler.rows, "describing the training data"):
+    rows = views.sampler.rows
+    for row in tracked(
+        rows[:: math.ceil(len(rows) / MAX_FOREST_ROWS)], "describing the training data"
+    ):
         sample = views.of(row)
         described.append(fusion(torch.from_numpy(sample["pixels"])[None].to(device())).cpu())
         targets.append(sample["targets"])
