@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.outside import ocuscreen
+from tests.outside import ocuscreen, public_rows
 
 VISITS = [
     {"date": "2023-09-01", "md_db": -5.25},
@@ -74,3 +74,19 @@ def test_a_timeline_is_one_patients_in_order_of_capture(client, retina, patient_
     (image,), point = later["images"], eyes["left"][1]
     assert point["glaucoma_probability"] == image["findings"]["glaucoma"]["probability"]
     assert point["vertical_cdr"] == image["disc"]["vertical_cdr"]
+
+
+def test_a_cup_that_has_grown_since_the_last_visit_is_a_reason(client, patient_id):
+    drawn = [r for r in public_rows() if r.source == "origa" and r.vertical_cdr is not None]
+    small, large = (pick(drawn, key=lambda row: row.vertical_cdr) for pick in (min, max))
+
+    def reasons(row, captured_at, issuer="A"):
+        patient, eyes = {"id": patient_id, "issuer": issuer}, {"eye.jpg": "left"}
+        answer = screen(
+            client, row.path.read_bytes(), patient=patient, captured_at=captured_at, eyes=eyes
+        )
+        return " ".join(answer.raise_for_status().json()["reasons"])
+
+    assert "risen" not in reasons(small, "2025-05-01T09:00")
+    assert "on 2025-05-01" in reasons(large, "2026-05-01T09:00")
+    assert "risen" not in reasons(large, "2026-05-01T09:00", issuer="B")

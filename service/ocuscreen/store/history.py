@@ -5,8 +5,9 @@ from itertools import islice
 from sqlalchemy import Engine, select
 
 from ocuscreen.domain.context import Patient
+from ocuscreen.domain.flags import FlagKind
 from ocuscreen.domain.results import Screening
-from ocuscreen.store.tables import revisions, screenings
+from ocuscreen.store.tables import flags, revisions, screenings
 
 MOST_COMPARED = 20
 """A new screening looks back on no more, so that it costs the same for any patient."""
@@ -19,11 +20,15 @@ def history_of(engine: Engine, patient: Patient, most: int = MOST_COMPARED) -> l
     """
     if not patient.id:
         return []
+    maybe_anothers = select(flags.c.screening_id).where(
+        flags.c.kind == FlagKind.OTHER_PATIENT.value, ~flags.c.dismissed
+    )
     query = (
         select(revisions.c.document)
         .join_from(screenings, revisions)
         .where(revisions.c.revision == screenings.c.revision)
         .where(screenings.c.patient_id == patient.id, ~screenings.c.withdrawn)
+        .where(screenings.c.id.not_in(maybe_anothers))
         .order_by(screenings.c.revised_at_us.desc())
     )
     with engine.connect() as connection, connection.scalars(query) as documents:
