@@ -7,6 +7,7 @@ import argparse
 import io
 import json
 import random
+import re
 import tempfile
 import threading
 import time
@@ -25,7 +26,8 @@ from demo.camera import photograph, push, retina_jpeg
 from demo.peers import LOOPBACK, Emr, Pacs
 from demo.service import Service, closed_port, wait_for
 
-SIDE_PX = 480
+GRADED_PX, THUMBNAIL_PX, GRADED_EVERY = 480, 64, 10
+"""Most studies are thumbnails, which are quickly reported as ungradable, with no overlay."""
 SENDERS = 3
 WAYS = ("c-store", "c-store", "c-store", "stow", "rest", "rest-async")
 
@@ -35,6 +37,7 @@ class Outcome:
     acknowledged: int
     kills: int
     outages: int
+    corrected: int
     repeats: int
     """Reports that came again, identical, because a kill or an outage ate the acknowledgement."""
     faults: list[str]
@@ -56,13 +59,16 @@ def _file(dataset: Dataset) -> bytes:
 
 
 def _studies(count: int) -> Iterator[list[Dataset]]:
-    left = Image.open(io.BytesIO(retina_jpeg())).resize((SIDE_PX, SIDE_PX), Image.LANCZOS)
-    jpegs = {"R": io.BytesIO(), "L": io.BytesIO()}
-    ImageOps.mirror(left).save(jpegs["R"], "JPEG", quality=92)
-    left.save(jpegs["L"], "JPEG", quality=92)
+    jpegs = defaultdict(dict)
+    for size in (GRADED_PX, THUMBNAIL_PX):
+        left = Image.open(io.BytesIO(retina_jpeg())).resize((size, size), Image.LANCZOS)
+        for side, image in {"R": ImageOps.mirror(left), "L": left}.items():
+            image.save(file := io.BytesIO(), "JPEG", quality=92)
+            jpegs[size][side] = file.getvalue()
     for number in range(count):
         study = {"StudyInstanceUID": uid.generate_uid(), "PatientID": f"P{number}"}
-        yield [photograph(j.getvalue(), ImageLaterality=s, **study) for s, j in jpegs.items()]
+        eyes = jpegs[THUMBNAIL_PX if number % GRADED_EVERY else GRADED_PX]
+        yield [photograph(jpeg, ImageLaterality=side, **study) for side, jpeg in eyes.items()]
 
 
 def _send(service: Service, client: httpx.Client, pair: list[Dataset], way: str) -> bool:
@@ -100,6 +106,7 @@ def run(folder: Path, studies: int, kills: int, seed: int) -> Outcome:
             pacs_url=f"dicom://PACS@{LOOPBACK}:{ports[Pacs]}",
             emr_url=f"mllp://{LOOPBACK}:{ports[Emr]}",
             study_quiet_seconds=0.3,
+            study_incomplete_seconds=0.3,  # so a kill between two eyes gives a correction
         )
         headers = {"Authorization": f"Bearer {service.key}"}
         client = httpx.Client(base_url=service.url, headers=headers, timeout=120, trust_env=False)
@@ -136,9 +143,10 @@ def run(folder: Path, studies: int, kills: int, seed: int) -> Outcome:
         outages = sum(each.result() for each in flapping)
         with start(Pacs), start(Emr):
             wait_for(lambda: _is_idle(service), 300 + studies)
-        found = [service.screenings(pair[0].StudyInstanceUID) for pair in acknowledged]
-        repeats, faults = _audit(acknowledged, found, received[Pacs], received[Emr])
-    return Outcome(len(acknowledged), len(moments), outages, repeats, faults)
+        found = {one.PatientID: service.screenings(one.StudyInstanceUID) for one, _ in acknowledged}
+    corrected = sum(s["revision"] > 1 for screenings in found.values() for s in screenings)
+    repeats, faults = audit(found, received[Pacs], received[Emr])
+    return Outcome(len(acknowledged), len(moments), outages, corrected, repeats, faults)
 
 
 def _is_idle(service: Service) -> bool:
@@ -151,28 +159,38 @@ def _is_idle(service: Service) -> bool:
     return False
 
 
-def _audit(
-    pairs: list[list[Dataset]], found: list[list[dict]], objects: list[Dataset], messages: list[str]
+def audit(
+    found: dict[str, list[dict]], objects: list[Dataset], messages: list[str]
 ) -> tuple[int, list[str]]:
-    """How many reports were repeats; and whatever was lost, or came under two identities."""
-    reports: dict[tuple[str, str], dict[str, list]] = defaultdict(lambda: defaultdict(list))
+    """How many reports were repeats; and whatever was lost, doubled, changed or out of order.
+
+    `found` has each patient's screenings, as the service gives them.
+    """
+    arrivals = defaultdict(list)  # of each patient and kind: revision, identifier and content
     for dataset in objects:
         kind = "SR" if dataset.Modality == "SR" else f"overlay {dataset.Laterality}"
-        content = dataset.StudyInstanceUID, hash(_file(dataset))
-        reports[dataset.PatientID, kind][dataset.SOPInstanceUID].append(content)
+        arrival = int(dataset.InstanceNumber), dataset.SOPInstanceUID, hash(_file(dataset))
+        arrivals[dataset.PatientID, kind].append(arrival)
     for message in messages:
         patient_id = message.split("\rPID|1||")[1].split("^")[0]
-        reports[patient_id, "ORU"][message.split("|")[9]].append(message)
+        (revision,) = re.findall(r"\|Revision (\d+):", message) or [1]
+        arrivals[patient_id, "ORU"].append((int(revision), message.split("|")[9], hash(message)))
     faults = []
-    for (first, _), screenings in zip(pairs, found, strict=True):
-        if (seen := [(s["revision"], len(s["images"])) for s in screenings]) != [(1, 2)]:
-            faults.append(f"{first.PatientID}: (revision, images) of its screenings are {seen}")
-        for kind in ("SR", "ORU", "overlay R", "overlay L"):
-            versions = [len(set(tries)) for tries in reports[first.PatientID, kind].values()]
-            if versions != [1]:
-                faults.append(f"{first.PatientID}: each {kind} identity's versions: {versions}")
-    repeats = sum(len(tries) - 1 for sent in reports.values() for tries in sent.values())
-    return repeats, faults
+    for patient_id, screenings in found.items():
+        if [len(screening["images"]) for screening in screenings] != [2]:
+            faults.append(f"{patient_id} does not have one screening of two images")
+            continue
+        last, images = screenings[0]["revision"], screenings[0]["images"]
+        overlays = [f"overlay {image['eye'][0].upper()}" for image in images if image["findings"]]
+        for kind in ("SR", "ORU", *overlays):
+            came = arrivals[patient_id, kind]
+            order = [revision for revision, *_ in came]
+            # An eye has no overlay in the revisions before it came.
+            first = min(order, default=last) if kind in overlays else 1
+            distinct = sorted(revision for revision, *_ in set(came))
+            if distinct != list(range(first, last + 1)) or order != sorted(order):
+                faults.append(f"{patient_id} has {last} revisions, and its {kind} came as {came}")
+    return sum(len(came) - len(set(came)) for came in arrivals.values()), faults
 
 
 def main() -> None:

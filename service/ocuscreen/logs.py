@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -54,6 +55,9 @@ def configure_logs() -> None:
             ),
         ],
         logger_factory=lambda: stderr,
+    )
+    threading.excepthook = lambda fault: structlog.get_logger().error(
+        "a thread failed", exc_info=fault.exc_value
     )
     for library in ("uvicorn", "dbos"):
         logging.getLogger(library).handlers = [stderr]

@@ -96,9 +96,21 @@ def test_sigterm_finishes_the_request_and_the_association_in_hand(tmp_path, pair
 
 
 def test_a_short_run_of_random_kills_loses_nothing_and_sends_nothing_twice(tmp_path):
-    outcome = kills.run(tmp_path, studies=24, kills=3, seed=7)
+    outcome = kills.run(tmp_path, studies=30, kills=4, seed=7)
     assert outcome.faults == []
-    assert outcome.acknowledged == 24
+    assert outcome.acknowledged == 30
+
+
+def test_the_run_of_kills_would_notice_a_report_that_is_lost_doubled_or_out_of_order():
+    def faults(*sent):
+        found = {"P": [{"revision": 2, "images": [{"findings": {}}] * 2}]}
+        messages = [f"MSH{'|' * 9}{id_}|\rPID|1||P^|Revision {n}:" for n, id_ in sent]
+        return [fault for fault in kills.audit(found, [], messages)[1] if "ORU" in fault]
+
+    assert not faults((1, "A"), (1, "A"), (2, "B"))
+    assert faults((1, "A"))
+    assert faults((1, "A"), (1, "C"), (2, "B"))
+    assert faults((1, "A"), (2, "B"), (1, "A"))
 
 
 def test_the_first_start_shows_a_key_once_and_keeps_its_data_private(tmp_path):

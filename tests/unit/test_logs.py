@@ -1,4 +1,5 @@
 import logging
+import threading
 
 import pytest
 import structlog
@@ -7,7 +8,8 @@ from ocuscreen.logs import configure_logs
 
 
 @pytest.fixture
-def log():
+def log(monkeypatch):
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
     configure_logs()
     yield structlog.get_logger()
     structlog.reset_defaults()

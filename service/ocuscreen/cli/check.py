@@ -7,6 +7,8 @@ from functools import partial
 
 from ocuscreen.access import tls
 from ocuscreen.domain.errors import OcuscreenError
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.progression import ProgressionDescription
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings, read_settings
@@ -70,6 +72,7 @@ def _storage(settings: Settings) -> str:
 
 
 def _models(settings: Settings) -> str:
+    read_bundle(ProgressionDescription, settings.models_dir)
     with Screener(read_models(settings.models_dir), "cpu") as screener:
         return ", ".join(f"{kind} {label}" for kind, label in screener.models.items())
 

@@ -37,7 +37,12 @@ class Courier:
                 metrics.deliveries.labels(name, outcome)
             # Defined even when closed: reports from before it was closed wait, and are not lost.
             job = partial(self._deliver, name)
-            jobs.define(f"deliver-{name}", job, concurrency=CONNECTIONS_PER_DESTINATION)
+            jobs.define(
+                f"deliver-{name}",
+                job,
+                concurrency=CONNECTIONS_PER_DESTINATION,
+                is_used=name in self._open,
+            )
 
     def post(self, connection: Connection, screening: Screening) -> None:
         """Queues the deliveries in the transaction that stores the revision."""

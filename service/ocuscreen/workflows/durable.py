@@ -15,7 +15,8 @@ APPLICATION = "ocuscreen"
 APPLICATION_VERSION = "1"
 """DBOS recovers only work of its own version. Keep this, and rename a job whose steps change."""
 SERIALIZER = DBOSPortableJSONSerializer()  # the default is pickle
-POLL_SECONDS = 0.05
+POLL_SECONDS, UNUSED_POLL_SECONDS = 0.05, 5.0
+"""Polling is most of what an idle service costs."""
 LONGEST_RETRY_SECONDS = 60
 ATTEMPTS = 1_000_000
 """About two years."""
@@ -63,7 +64,7 @@ class Jobs(Queues):
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._concurrency: dict[str, int] = {}
+        self._queues: dict[str, tuple[int, float]] = {}
         self._running: set[str | None] = set()
         self._stopping = threading.Event()
         self._hourly: list[Callable[[], None]] = [_forget_finished]
@@ -80,7 +81,9 @@ class Jobs(Queues):
         )
         super().__init__(engine)
 
-    def define(self, kind: str, job: Callable[..., None], *, concurrency: int) -> None:
+    def define(
+        self, kind: str, job: Callable[..., None], *, concurrency: int, is_used: bool = True
+    ) -> None:
         @DBOS.step(
             name=f"{kind}.attempt",
             retries_allowed=True,
@@ -106,7 +109,7 @@ class Jobs(Queues):
             finally:
                 self._running.discard(DBOS.workflow_id)
 
-        self._concurrency[kind] = concurrency
+        self._queues[kind] = concurrency, POLL_SECONDS if is_used else UNUSED_POLL_SECONDS
 
     def every_hour(self, chore: Callable[[], None]) -> None:
         self._hourly.append(chore)
@@ -120,12 +123,12 @@ class Jobs(Queues):
                 chore()
 
         DBOS.launch()
-        for kind, concurrency in self._concurrency.items():
+        for kind, (concurrency, poll_seconds) in self._queues.items():
             DBOS.register_queue(
                 kind,
                 worker_concurrency=concurrency,
                 partition_concurrency=1,
-                polling_interval_sec=POLL_SECONDS,
+                polling_interval_sec=poll_seconds,
             )
         DBOS.apply_schedules(
             [{"schedule_name": "forget-finished", "workflow_fn": chores, "schedule": "17 * * * *"}]
@@ -151,7 +154,7 @@ class Jobs(Queues):
     def _requeue(self, suspects: set[str]) -> set[str]:
         """Only a job that was idle at the last look too: this time it may be just starting."""
         unfinished = DBOS.list_workflows(
-            status=["PENDING", "ERROR"], name=list(self._concurrency), load_output=False
+            status=["PENDING", "ERROR"], name=list(self._queues), load_output=False
         )
         idle = {job.workflow_id: job for job in unfinished if job.workflow_id not in self._running}
         for job in (idle[workflow_id] for workflow_id in suspects & idle.keys()):
