@@ -1,7 +1,7 @@
 """GRAPE's fields as the targets of the field-loss head, and that head's errors."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,7 @@ def field_targets(rows: Sequence[Row], tables: Path) -> dict[Row, Floats]:
         sensitivity = np.mean([max(float(visit[f"vf_{point}"]), 0) for point in SEEING_POINTS])
         when, photograph = float(visit["interval_years"]), Path(visit["cfp"]).stem
         eyes[visit["subject"], visit["eye"]].append((when, sensitivity, photograph))
-    fields = {}
+    fields: dict[str, tuple[float, float]] = {}
     for visits in map(sorted, eyes.values()):
         years, sensitivities = np.array([visit[:2] for visit in visits]).T
         line = least_squares(Series(years - years[0], sensitivities, years * np.nan))
@@ -43,7 +43,7 @@ def field_targets(rows: Sequence[Row], tables: Path) -> dict[Row, Floats]:
     return targets
 
 
-def errors(outputs: Floats, targets: Floats, learnt: Floats) -> Mapping[str, Errors]:
+def errors(outputs: Floats, targets: Floats, learnt: Floats) -> dict[str, Errors]:
     """Each array is eyes x outputs. The guesses are the mean and the median of `learnt`.
 
     The errors are the mean absolute one, the Brier score, and the mean number of grades off.

@@ -85,7 +85,7 @@ def features(series: Series) -> Floats:
             1 / len(series),
             np.log1p(series.years[-1]),
             np.log1p(-ago[-2:][0]),
-            *np.arcsinh(changes),  # tames the long tails, and keeps the sign
+            *np.arcsinh(np.array(changes)),  # tames the long tails, and keeps the sign
             *psd,
             np.nan if age is None else age + series.years[-1],
         ],

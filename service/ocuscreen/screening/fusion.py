@@ -33,7 +33,7 @@ def joined(result: FindingResult, opinion: Opinion, threshold: float) -> Finding
 def with_clinical(
     image: ImageResult, opinions: Mapping[Eye, Opinion], threshold: float
 ) -> ImageResult:
-    if image.eye not in opinions or Finding.GLAUCOMA not in image.findings:
+    if not image.eye or image.eye not in opinions or Finding.GLAUCOMA not in image.findings:
         return image
     glaucoma = joined(image.findings[Finding.GLAUCOMA], opinions[image.eye], threshold)
     return image.model_copy(update={"findings": image.findings | {Finding.GLAUCOMA: glaucoma}})

@@ -192,7 +192,7 @@ def _image_weight(
         else:
             clinical.append(_chances(members, np.where(PATTERNS, values, np.nan)))
         images.append(image.findings[Finding.GLAUCOMA].probability)
-        labels.append(row.glaucoma)
+        labels.append(bool(row.glaucoma))
     if len(set(labels)) < 2:
         raise InvalidManifest("the validation split needs photographs with glaucoma and without")
     alone, truth = np.repeat(images, len(PATTERNS)), np.repeat(labels, len(PATTERNS))
