@@ -60,6 +60,15 @@ def test_how_a_scan_was_exported_does_not_matter(change):
     assert np.corrcoef(plain, changed)[0, 1] > 0.93
 
 
+def test_a_saturated_layer_that_touches_a_white_margin_is_not_taken_for_it():
+    """Blacked out, it would look like fluid."""
+    scan = with_white_corners(drawn())
+    scan[:, :4] = scan[254:262, :60] = 255
+    cleaned = clean(scan)
+    assert (cleaned[254:262, 8:60] == 255).all()
+    assert not cleaned[:, :4].any()
+
+
 def test_a_druse_is_not_ironed_out():
     rows = epithelium_rows(view(drawn(druse=True)))
     assert np.median(rows) - rows[350 * 320 // 512 - 8] >= 10

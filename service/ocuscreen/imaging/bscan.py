@@ -15,7 +15,8 @@ from ocuscreen.imaging.geometry import resize
 
 COLUMNS, ROWS = 64, 256
 """The grid on which the retina is looked for."""
-WHITE = 245
+WHITE, RINGING_WHITE = 245, 200
+"""Compression darkens white beside a sharp edge."""
 TISSUE = 0.22
 """The share of a column's brightest level from which a place counts as tissue."""
 CURVE_DEGREE = 3
@@ -61,13 +62,17 @@ def clean(pixels: Pixels) -> Pixels:
     scanned = sample[sample < WHITE]
     if scanned.size and np.median(scanned) > 140:
         grey = cv2.bitwise_not(grey)
-    white = np.pad(grey >= WHITE, 1, constant_values=True).astype(np.uint8)
-    cv2.floodFill(white, None, (0, 0), 2)
-    filler = (white[1:-1, 1:-1] == 2).astype(np.uint8)
-    # A saturated layer can touch the side too, but only filler reaches the top or the bottom.
-    if not filler[[0, -1]].any():
+    if not (grey[[0, -1]] >= WHITE).any():
         return grey
-    return np.where(cv2.dilate(filler, np.ones((5, 5), np.uint8)), np.uint8(0), grey)
+    # Filler runs straight up or down to the edge. A saturated layer that touches it does not.
+    filler = _white_from_top(grey) | _white_from_top(grey[::-1])[::-1]
+    widened = cv2.dilate(filler.astype(np.uint8), np.ones((5, 5), np.uint8))
+    return np.where(widened, np.uint8(0), grey)
+
+
+def _white_from_top(grey: Pixels) -> Flags:
+    run: Flags = np.logical_and.accumulate(grey >= RINGING_WHITE) & (grey[0] >= WHITE)
+    return run
 
 
 def find_retina(grey: Pixels) -> Retina:

@@ -48,7 +48,7 @@ class OctRecipe(Recipe):
     biomarkers: tuple[Biomarker, ...]
     scan: Schedule
     direct: bool = False
-    """A stock classifier, which learns from classes alone and never from outlines."""
+    """A stock classifier, which is never shown where a lesion lies."""
 
     def train(self, order: Order) -> tuple[OctBundle, str]:
         bundle = _train(self, order)
@@ -66,7 +66,7 @@ OCT_RECIPES = {
         "ResNet-18 classifies the whole scan, by its class alone",
         "resnet18.a1_in1k",
         (Biomarker.DRUSEN, Biomarker.NEOVASCULAR),
-        Schedule(steps=300, learning_rate=1.5e-3),
+        Schedule(steps=200, learning_rate=1.5e-3),
         direct=True,
     ),
 }
