@@ -14,7 +14,7 @@ from ocuscreen.domain.vocabulary import Eye, Modality
 from ocuscreen.screening.reason import Reason
 
 REPEATABILITY_LOGITS, REPEATABILITY_CDR = 3.5, 0.10
-"""Two photographs of one healthy eye differ by less 95% of the time. Only such an eye is green.
+"""Two photographs of one healthy eye seldom differ by more. Only such an eye is green.
 
 The first is before the bundle's temperature. `benchmarks.followup` measures both.
 """
