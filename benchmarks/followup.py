@@ -1,4 +1,4 @@
-"""The figures of the clinical stream, the field-loss head and the rise rule, on unseen patients."""
+"""The figures of the fusion, the field estimate, the rise rule and the thresholds by group."""
 
 import argparse
 from collections import defaultdict
@@ -11,10 +11,14 @@ from sklearn.metrics import roc_auc_score
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Triage
 from ocuscreen.evaluation import statistics
+from ocuscreen.evaluation.cases import Columns, cases_of
+from ocuscreen.evaluation.equalising import equalised, gap_changes
+from ocuscreen.evaluation.fairness import by_column
 from ocuscreen.evaluation.field_loss import errors, field_targets
 from ocuscreen.evaluation.graded import graded
 from ocuscreen.evaluation.manifest import Row, read_manifest
 from ocuscreen.evaluation.measurements import inputs_of
+from ocuscreen.evaluation.scoring import score
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.clinical import ClinicalDescription
 from ocuscreen.inference.field_loss import FieldLossDescription
@@ -88,8 +92,31 @@ def repeatability(rows: list[Row], _tables: Path, models: Path | None) -> None:
         )
 
 
+def fairness(rows: list[Row], _tables: Path, models: Path | None) -> None:
+    bundle = read_bundle(FundusDescription, models)
+    odir = [row for row in rows if row.source == "odir" and row.split != "train"]
+    scored = score(odir, bundle)
+    fitting, checking = ([s for s in scored if s.row.split == x] for x in ("validation", "test"))
+    for column in ("age", "sex"):
+        after = equalised(bundle, fitting, column)
+        print(f"odir by {column}: fitted on validation, and shown on test")
+        fitted = gap_changes(after, fitting)
+        runs = [by_column(cases_of(checking, each), column) for each in (bundle, after)]
+        for finding, (was, now) in gap_changes(after, checking).items():
+            print(f"  {finding}: gap {was:.3f} to {now:.3f}", end="; ")
+            print("on validation {:.3f} to {:.3f}".format(*fitted[finding]))
+            for group in runs[0]:
+                one, other = (Columns(run[group], finding) for run in runs)
+                ill = one.diseased
+                print(
+                    f"    {group}: missed {(~one.positive[ill]).sum()} to "
+                    f"{(~other.positive[ill]).sum()} of {ill.sum()}; false alarms "
+                    f"{one.positive[~ill].sum()} to {other.positive[~ill].sum()} of {(~ill).sum()}"
+                )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (fusion, field_loss, repeatability)}
+    parts = {part.__name__: part for part in (fusion, field_loss, repeatability, fairness)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("manifest", type=Path)

@@ -110,21 +110,29 @@ def evaluate(
     ] = None,
     split: Annotated[list[str] | None, typer.Option(help="Score only this split.")] = None,
     source: Annotated[list[str] | None, typer.Option(help="Score only this source.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Also compare this column's groups.")
+    ] = None,
 ) -> None:
     """Write a validation report on labelled images."""
     from ocuscreen.cli.validate import evaluate_manifest
 
-    evaluate_manifest(manifest, out, models or [], split or [], source or [])
+    evaluate_manifest(manifest, out, models or [], split or [], source or [], by or [])
 
 
 @app.command()
 def calibrate(
-    manifest: Manifest, out: NewBundle = Path("calibrated"), models: Models = None
+    manifest: Manifest,
+    out: NewBundle = Path("calibrated"),
+    models: Models = None,
+    equalise: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Even out its groups' miss rates.")
+    ] = None,
 ) -> None:
     """Refit the temperature and thresholds to a site's labelled images, as a new bundle."""
     from ocuscreen.cli.validate import calibrate_manifest
 
-    calibrate_manifest(manifest, out, models)
+    calibrate_manifest(manifest, out, models, equalise)
 
 
 @app.command()
@@ -143,11 +151,14 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     version: Annotated[str, typer.Option(help="The new bundle's version.")] = "1.0.0",
+    weight_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Give its groups equal weight.")
+    ] = None,
 ) -> None:
     """Train a recipe and export it as a bundle. Run it again to resume."""
     from ocuscreen.cli.train import train_recipe
 
-    train_recipe(recipe, data, out, work, leave_out or [], steps or [], seed, version)
+    train_recipe(recipe, data, out, work, leave_out or [], steps or [], seed, version, weight_by)
 
 
 @app.command()

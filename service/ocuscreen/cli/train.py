@@ -21,6 +21,7 @@ def train_recipe(
     steps: Sequence[str],
     seed: int,
     version: str,
+    weight_by: str | None,
 ) -> None:
     if not (find_spec("torch") and find_spec("timm")):
         raise InvalidSettings("training needs the 'train' extra: pip install '.[train]'")
@@ -34,7 +35,8 @@ def train_recipe(
     workspace = Workspace(work or user_cache_path("ocuscreen") / "training", seed)
     refuse_to_overwrite(out, recipe.kind)
     models_dir = read_settings().models_dir
-    bundle, card = recipe.train(Order(name, data, workspace, version, leave_out, models_dir))
+    order = Order(name, data, workspace, version, leave_out, models_dir, weight_by)
+    bundle, card = recipe.train(order)
     print(f"Wrote the bundle {bundle.label} to {bundle.write(out, card)}")
 
 

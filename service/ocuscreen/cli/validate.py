@@ -6,12 +6,14 @@ from pathlib import Path
 from rich.console import Console
 
 from ocuscreen.cli.oct import calibrate_scans, evaluate_scans
-from ocuscreen.cli.summary import summary
+from ocuscreen.cli.summary import gap_table, summary
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.card import describe_fit, model_card
 from ocuscreen.evaluation.cases import cases_of
+from ocuscreen.evaluation.equalising import equalised, gap_changes
 from ocuscreen.evaluation.fitting import calibrated
+from ocuscreen.evaluation.groups import grouping
 from ocuscreen.evaluation.manifest import Row, read_manifest
 from ocuscreen.evaluation.page import write_report
 from ocuscreen.evaluation.report import Run, build_report
@@ -27,7 +29,12 @@ console = Console(markup=False, highlight=False, soft_wrap=True)
 
 
 def evaluate_manifest(
-    manifest: Path, out: Path, models: Sequence[Path], splits: Sequence[str], sources: Sequence[str]
+    manifest: Path,
+    out: Path,
+    models: Sequence[Path],
+    splits: Sequence[str],
+    sources: Sequence[str],
+    by: Sequence[str],
 ) -> None:
     settings = read_settings()
     compared = [read_models(folder) for folder in models] or [read_models(settings.models_dir)]
@@ -36,32 +43,41 @@ def evaluate_manifest(
         if unknown := set(wanted) - {getattr(row, column) for row in rows}:
             raise InvalidManifest(f"no row has the {column} '{min(unknown)}'")
         rows = [row for row in rows if not wanted or getattr(row, column) in wanted]
+    by = [grouping(rows, column) for column in by]
     out.mkdir(parents=True, exist_ok=True)
     first, *others = _distinct(each.fundus for each in compared)
     pictures, scans = _by_modality(rows, first, settings.device)
     if pictures:
         rows = [each.row for each in pictures]
         runs = [(b, cases_of(score(rows, b, settings.device), b)) for b in others]
-        _report(manifest, [(first, cases_of(pictures, first)), *runs], out)
+        _report(manifest, [(first, cases_of(pictures, first)), *runs], out, by)
     if scans:
         evaluate_scans(scans, _distinct(each.oct for each in compared), out, settings.device)
 
 
-def calibrate_manifest(manifest: Path, out: Path, models: Path | None) -> None:
+def calibrate_manifest(
+    manifest: Path, out: Path, models: Path | None, equalise: str | None
+) -> None:
     settings = read_settings(models)
     before, device = read_models(settings.models_dir), settings.device
     for bundle in (before.fundus, before.oct):
         refuse_to_overwrite(out, bundle.description.kind)
     fitting, checking = fitting_and_checking(read_manifest(manifest))
+    photographs = [row for row in fitting if row.modality != Modality.OCT]
+    by = [grouping(photographs, equalise)] if equalise else []
     pictures, scans = _by_modality(fitting, before.fundus, device)
     checked, checked_scans = _by_modality(checking, before.fundus, device)
     if any(each.row.labels for each in pictures) or not scans:
         after = calibrated(before.fundus, pictures, at_site=True)
+        if by:
+            after = equalised(after, pictures, *by)
         console.print(
             f"{describe_fit(after)}\n\nBefore and after, on patients that were not fitted:"
         )
         folder = after.write(out, model_card(after))
-        _report(manifest, [(b, cases_of(checked, b)) for b in (before.fundus, after)], out)
+        _report(manifest, [(b, cases_of(checked, b)) for b in (before.fundus, after)], out, by)
+        if by:
+            console.print(gap_table(by[0], gap_changes(after, checked)), soft_wrap=False)
         console.print(f"Wrote the bundle to {folder}. To serve it, set OCUSCREEN_MODELS_DIR={out}")
     if scans:
         calibrate_scans(scans, checked_scans, before.oct, out, device)
@@ -85,8 +101,8 @@ def _by_modality(
     return pictures, scans
 
 
-def _report(manifest: Path, runs: Sequence[Run], out: Path) -> None:
-    report = build_report(manifest.name, runs)
+def _report(manifest: Path, runs: Sequence[Run], out: Path, by: Sequence[str]) -> None:
+    report = build_report(manifest.name, runs, by)
     page = write_report(report, runs, out)
     for bundle in report.bundles:
         for table in summary(bundle):

@@ -4,7 +4,7 @@ from ocuscreen.domain.findings import PROGRAMME, Finding, listed
 from ocuscreen.domain.results import DISCLAIMER, OEDEMA_CAVEAT
 from ocuscreen.evaluation.bands import CONFIDENCE, GREEN_MISS_RATE, patients_needed
 from ocuscreen.inference.bundle import Training, Worth
-from ocuscreen.inference.fundus import FundusBundle
+from ocuscreen.inference.fundus import Equalised, FundusBundle
 
 CREDITS = {
     "acrima": "ACRIMA, Diaz-Pinto et al. 2019",
@@ -95,8 +95,9 @@ def training_tables(training: Training) -> str:
         f"| {stage.name} | {stage.samples:,} | {stage.minutes} |" for stage in training.stages
     )
     left_out = f" Left out: {', '.join(training.left_out)}." if training.left_out else ""
+    weighted = f" Groups weigh alike by {training.weighted_by}." if training.weighted_by else ""
     return f"""\
-Seed {training.seed}, on the `train` split only.{left_out}
+Seed {training.seed}, on the `train` split only.{left_out}{weighted}
 
 | Source | Images | Made and labelled by |
 | --- | --- | --- |
@@ -126,7 +127,17 @@ def describe_fit(bundle: FundusBundle) -> str:
         ]
     if kept := [finding for finding in findings if finding not in fitting.worth]:
         parts.append(f"With too few labels, {listed(kept)} kept an earlier calibration.")
+    if equalised := bundle.description.equalised:
+        parts.append(_describe_groups(equalised))
     return " ".join([*parts, "Probabilities assume these images' prevalence."])
+
+
+def _describe_groups(equalised: Equalised) -> str:
+    groups = sorted({group for each in equalised.thresholds.values() for group in each})
+    lowered = "; ".join(f"{listed(equalised.of(group))} for '{group}'" for group in groups)
+    if not lowered:
+        return f"No threshold is lowered by {equalised.column}: no group large enough would gain."
+    return f"To even out miss rates by {equalised.column}, thresholds are lowered: {lowered}."
 
 
 def _worth_row(finding: Finding, worth: Worth) -> str:

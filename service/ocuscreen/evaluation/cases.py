@@ -10,6 +10,7 @@ from ocuscreen.domain.arrays import Flags, Floats
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult
 from ocuscreen.domain.vocabulary import Eye
+from ocuscreen.evaluation.groups import group_of
 from ocuscreen.evaluation.manifest import Row
 from ocuscreen.evaluation.scoring import Scored
 from ocuscreen.inference.fundus import FundusBundle
@@ -29,10 +30,12 @@ class Case:
 
 
 def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[Case]:
-    cases = []
+    cases, equalised = [], bundle.description.equalised
     for each in scored:
+        group = group_of(each.row, equalised.column) if equalised else None
+        description = bundle.description.for_group(group)
         served, in_full = (
-            image_result(each.row.name, each.reading, bundle.description, grade_all=grade_all)
+            image_result(each.row.name, each.reading, description, grade_all=grade_all)
             for grade_all in (False, True)
         )
         side = {"eye": each.row.eye or served.eye}

@@ -93,7 +93,7 @@ def calibrated(bundle: FundusBundle, scored: Sequence[Scored], *, at_site: bool)
         worth=worth,
         deciles=_deciles(scored, bundle),
     )
-    return bundle.described(fitting=fitting)
+    return bundle.described(fitting=fitting, equalised=None)
 
 
 def fit_threshold(

@@ -71,6 +71,7 @@ class Row(BaseModel):
     iop_mmhg: Number | None = None
     cct_um: Number | None = None
     rnfl_um: Number | None = None
+    sampling_weight: Annotated[Number, Field(gt=0)] | None = None
     cells: tuple[tuple[str, str], ...] = ()
     """Every cell as it was written, by column, for those that only the site knows."""
 

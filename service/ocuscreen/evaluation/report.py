@@ -21,6 +21,7 @@ from ocuscreen.evaluation.cases import (
 )
 from ocuscreen.evaluation.classes import Classes, five_classes, grades
 from ocuscreen.evaluation.comparison import Comparison, compare
+from ocuscreen.evaluation.fairness import Fairness, by_column, fairness
 from ocuscreen.evaluation.figures import DiscFigures, Figures, disc_errors, disc_figures, figures
 from ocuscreen.evaluation.gating import GateFigures, gate_figures
 from ocuscreen.evaluation.outcomes import Outcomes, PatientOutcomes, eye_outcomes, patient_outcomes
@@ -30,20 +31,8 @@ from ocuscreen.inference.fundus import FundusBundle
 from ocuscreen.screening.uncertainty import GREEN_BELOW, RED_ABOVE
 
 WORST_OF_EACH_KIND = 2
-
-
-def _age_band(case: Case) -> str | None:
-    if (age := case.row.age) is None:
-        return None
-    return "0 to 49" if age < 50 else "50 to 64" if age < 65 else "65 and over"
-
-
-SUBGROUPS: dict[str, Callable[[Case], object]] = {
-    "age": _age_band,
-    "sex": lambda case: case.row.sex,
-    "eye": lambda case: case.row.eye,
-    "gate": lambda case: "passed" if case.image.quality.gradable else "refused",
-}
+USUAL_COLUMNS = ("age", "sex", "ethnicity", "eye", "source")
+"""Their groups are compared without being asked for."""
 
 
 class Prediction(BaseModel):
@@ -60,6 +49,7 @@ class FindingReport(BaseModel):
     by_source: dict[str, Figures]
     by_source_and_split: dict[str, dict[str, Figures]]
     subgroups: dict[str, dict[str, Figures]]
+    fairness: dict[str, Fairness]
     errors_by_uncertainty: dict[str, Rate | None]
     worst_errors: list[Prediction]
     predictions: list[Prediction]
@@ -88,11 +78,11 @@ class Report(BaseModel):
 Run = tuple[FundusBundle, Sequence[Case]]
 
 
-def build_report(manifest: str, runs: Sequence[Run]) -> Report:
+def build_report(manifest: str, runs: Sequence[Run], by: Sequence[str] = ()) -> Report:
     return Report(
         manifest=manifest,
         created_at=datetime.now(UTC),
-        bundles=[_of_bundle(*run) for run in runs],
+        bundles=[_of_bundle(*run, [*USUAL_COLUMNS, *by]) for run in runs],
         comparisons=[
             each
             for (one, cases), (other, theirs) in combinations(runs, 2)
@@ -101,10 +91,10 @@ def build_report(manifest: str, runs: Sequence[Run]) -> Report:
     )
 
 
-def _of_bundle(bundle: FundusBundle, cases: Sequence[Case]) -> BundleReport:
+def _of_bundle(bundle: FundusBundle, cases: Sequence[Case], by: Sequence[str]) -> BundleReport:
     description, unseen = bundle.description, held_out(cases)
     findings = {
-        finding: _of_finding(labelled, finding)
+        finding: _of_finding(labelled, finding, by)
         for finding in Finding
         if (labelled := [case for case in cases if case.row.label(finding) is not None])
         and Columns(labelled, finding).cases
@@ -133,7 +123,7 @@ def _of_bundle(bundle: FundusBundle, cases: Sequence[Case]) -> BundleReport:
     )
 
 
-def _of_finding(everything: Sequence[Case], finding: Finding) -> FindingReport:
+def _of_finding(everything: Sequence[Case], finding: Finding, by: Sequence[str]) -> FindingReport:
     def each(cases: Sequence[Case], key: Callable[[Case], object]) -> dict[str, Figures]:
         return {name: figures(group, finding) for name, group in grouped(cases, key).items()}
 
@@ -149,6 +139,12 @@ def _of_finding(everything: Sequence[Case], finding: Finding) -> FindingReport:
     wrong = [each for each, right in zip(predictions, columns.correct, strict=True) if not right]
     wrong.sort(key=lambda each: each.uncertainty)
     missed, false_alarms = ([each for each in wrong if each.diseased is x] for x in (True, False))
+    divided = {column: groups for column in by if len(groups := by_column(cases, column)) > 1}
+    divided["gate"] = grouped(cases, lambda c: "passed" if c.image.quality.gradable else "refused")
+    subgroups = {
+        column: {name: figures(group, finding) for name, group in groups.items()}
+        for column, groups in divided.items()
+    }
     return FindingReport(
         pooled=figures(cases, finding),
         by_source=each(cases, lambda case: case.row.source),
@@ -157,7 +153,12 @@ def _of_finding(everything: Sequence[Case], finding: Finding) -> FindingReport:
             for source, group in by_source(everything).items()
             if len({case.row.split for case in group} - {None}) > 1
         },
-        subgroups={name: found for name, key in SUBGROUPS.items() if (found := each(cases, key))},
+        subgroups=subgroups,
+        fairness={
+            c: fairness(groups, subgroups[c], finding)
+            for c, groups in divided.items()
+            if len(groups) > 1
+        },
         errors_by_uncertainty={
             name: statistics.rate(~columns.correct[band], columns.patients[band].tolist())
             for name, band in bands.items()

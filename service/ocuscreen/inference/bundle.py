@@ -50,6 +50,7 @@ class Training(Value):
     seed: int
     images_by_source: dict[str, int]
     left_out: list[str]
+    weighted_by: str | None = None
     stages: list[StageRecord]
 
 

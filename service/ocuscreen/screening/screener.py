@@ -11,10 +11,12 @@ import cv2
 from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import InvalidRequest, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import PROGRAMME, Finding
+from ocuscreen.domain.groups import patient_group
 from ocuscreen.domain.problems import Problem
 from ocuscreen.domain.results import ImageResult, NotScreened, Screening
-from ocuscreen.domain.vocabulary import Eye, EyeSource, Modality, Status
+from ocuscreen.domain.vocabulary import Eye, EyeSource, Modality, Status, Triage
 from ocuscreen.imaging.picture import Picture
+from ocuscreen.inference.fundus import Equalised
 from ocuscreen.inference.runtime import Device, cores
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening import gate
@@ -88,7 +90,9 @@ class Screener:
         started = [self._decoders.submit(self._start, source) for source in sources]
         age = _age_years(files, context)
         opinions = self._clinical.opinions(context, age)
-        threshold = self._fundus.findings[Finding.GLAUCOMA].threshold
+        equalised = self._fundus.equalised
+        group = patient_group(equalised.column, context, age) if equalised else None
+        threshold = self._fundus.for_group(group).findings[Finding.GLAUCOMA].threshold
 
         def finished(image: ImageResult, source: Sequence[File]) -> ImageResult:
             placed = self._field.with_estimate(_placed(image, source, context))
@@ -99,7 +103,9 @@ class Screener:
             name = source[0].name
             try:
                 picture, reading = start.result()
-                seen = self.viewer.see(name, picture, reading.result(), grade_all=grade_all)
+                seen = self.viewer.see(
+                    name, picture, reading.result(), grade_all=grade_all, group=group
+                )
             except (UnreadableImage, TooLarge) as error:
                 if not keep_unreadable:
                     raise type(error)(f"{name}: {error}") from error
@@ -111,6 +117,9 @@ class Screener:
         images = side_by_side(served)
         study_uid = next((image.dicom.study_uid for image in images if image.dicom), None)
         reasons += self._rises(images, context, study_uid)
+        if lowered_for := _lowered_for(equalised, group, images):
+            said = f"This site refers at a lower threshold for the patient's group ({lowered_for})"
+            reasons.append(Reason(said, Triage.GREEN))
         # The fundus bundle's gate sees every picture.
         used = {Modality.FUNDUS, *(image.modality for image in images)}
         return Screening(
@@ -124,6 +133,7 @@ class Screener:
             order_number=context.order_number,
             captured_at=context.captured_at,
             clinical=context.clinical,
+            threshold_group=lowered_for,
             images=side_by_side(shown),
             not_screened=[
                 NotScreened(name=file.name, reason=reason)
@@ -181,6 +191,16 @@ def _age_years(files: Sequence[File], context: Context) -> float | None:
             day = taken or datetime.now(UTC)
             return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
     return next((header.age_years for header in headers if header.age_years is not None), None)
+
+
+def _lowered_for(
+    equalised: Equalised | None, group: str | None, images: Sequence[ImageResult]
+) -> str | None:
+    """The group, if one of its own thresholds judged a photograph."""
+    judged = {f for image in images if image.modality == Modality.FUNDUS for f in image.findings}
+    if equalised and judged & equalised.of(group).keys():
+        return f"{equalised.column}: {group}"
+    return None
 
 
 def _placed(image: ImageResult, source: Sequence[File], context: Context) -> ImageResult:

@@ -54,9 +54,20 @@ class Viewer:
         """Through the fundus bundle, whose gate also says what else a picture may be."""
         return self._batcher.submit(picture)
 
-    def see(self, name: str, picture: Picture, reading: Reading, *, grade_all: bool) -> Seen:
+    def see(
+        self,
+        name: str,
+        picture: Picture,
+        reading: Reading,
+        *,
+        grade_all: bool,
+        group: str | None = None,
+    ) -> Seen:
+        """`group` is the patient's, for a bundle with thresholds by group."""
         result: Callable[..., ImageResult]
-        result = partial(image_result, name, reading, self._models.fundus.description)
+        result = partial(
+            image_result, name, reading, self._models.fundus.description.for_group(group)
+        )
         # The gate saw only the middle frame of a volume, which may be a blink.
         if reading.oct_chance >= POSSIBLE_OCT_CHANCE or picture.frames:
             with self._metrics.timing("oct"):

@@ -23,6 +23,8 @@ class Order:
     leave_out: Sequence[str] = ()
     models_dir: Path | None = None
     """Where the networks that the recipe does not train come from, if not the shipped bundles."""
+    weight_by: str | None = None
+    """A manifest's column, whose groups are then drawn equally often."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ocuscreen.domain.errors import InvalidManifest
+from ocuscreen.evaluation.groups import weighted
 from ocuscreen.evaluation.manifest import Row, read_manifest
 from ocuscreen.inference.bundle import StageRecord, Training
 from ocuscreen.training.recipe import Order, Recipe
@@ -16,7 +17,7 @@ def learnable(order: Order) -> list[Row]:
     manifest, leave_out = read_manifest(order.data), order.leave_out
     if unknown := set(leave_out) - {row.source for row in manifest}:
         raise InvalidManifest(f"the manifest has no source named '{min(unknown)}'")
-    return [
+    rows = [
         row
         if row.split
         else row.model_copy(
@@ -25,6 +26,7 @@ def learnable(order: Order) -> list[Row]:
         for row in manifest
         if row.source not in leave_out and row.split not in ("test", "external")
     ]
+    return weighted(rows, order.weight_by) if order.weight_by else rows
 
 
 def record_of(
@@ -37,5 +39,6 @@ def record_of(
         seed=order.workspace.seed,
         images_by_source=dict(sorted(sources.items())),
         left_out=list(order.leave_out),
+        weighted_by=order.weight_by,
         stages=list(stages),
     )

@@ -31,6 +31,7 @@ class Sampler:
             raise InvalidManifest(f"the {split} split has no rows with {needs}")
         sizes = Counter(map(group, self.rows))
         weights = np.array([boost(row) / sizes[group(row)] ** balance for row in self.rows])
+        weights *= [row.sampling_weight or 1 for row in self.rows]
         self._ends = np.cumsum(weights / weights.sum())
 
     def __call__(self, rng: Generator) -> Row:

@@ -9,7 +9,7 @@ from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 
 from ocuscreen.domain.arrays import Flags, Floats
-from ocuscreen.domain.errors import InvalidManifest
+from ocuscreen.domain.errors import InvalidManifest, InvalidSettings
 from ocuscreen.inference.bundle import StageRecord
 from ocuscreen.training.loop import Draw, Learner, Schedule, fit
 from ocuscreen.training.recipe import Order
@@ -26,6 +26,8 @@ def fit_head(
     *depends_on: object,
 ) -> StageRecord:
     """`draws` are of training and of validation; `depends_on` tells folds and data apart."""
+    if order.weight_by:
+        raise InvalidSettings(f"the recipe {order.name} cannot weight groups")
     inputs = order.name, identity(order.data), schedule, depends_on
     checkpoint = order.workspace.checkpoint("head", [], *inputs)
     record = fit(learner, *draws, schedule, checkpoint, order.workspace.seed)

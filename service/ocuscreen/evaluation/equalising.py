@@ -1,0 +1,69 @@
+"""Fits thresholds by group. A worse-served group's is lowered; no other's is ever raised.
+
+fairlearn's ThresholdOptimizer would also raise thresholds, and decide some eyes by lot.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ocuscreen.domain.arrays import Floats
+from ocuscreen.domain.findings import Finding
+from ocuscreen.evaluation.cases import Columns, cases_of
+from ocuscreen.evaluation.fairness import by_column, gaps
+from ocuscreen.evaluation.scoring import Scored
+from ocuscreen.inference.fundus import Equalised, FundusBundle
+
+LEAST_DISEASED_PATIENTS = 5
+"""A smaller group neither sets the aim nor is moved towards it."""
+MOST_ADDED_FALSE_ALARMS = 0.15
+"""The share of a group's other eyes that equalising one finding may newly refer."""
+
+
+def equalised(bundle: FundusBundle, scored: Sequence[Scored], column: str) -> FundusBundle:
+    bundle = bundle.described(equalised=None)
+    cases, thresholds = cases_of(scored, bundle), {}
+    for finding, calibration in bundle.description.findings.items():
+        counted = [case for case in cases if finding in case.served.findings]
+        groups = {name: Columns(own, finding) for name, own in by_column(counted, column).items()}
+        chances = {
+            name: (c.probability[c.diseased], c.probability[~c.diseased])
+            for name, c in groups.items()
+            if len(set(c.patients[c.diseased])) >= LEAST_DISEASED_PATIENTS and not c.diseased.all()
+        }
+        if lowered := lower_thresholds(chances, calibration.threshold):
+            thresholds[finding] = lowered
+    return bundle.described(equalised=Equalised(column=column, thresholds=thresholds))
+
+
+def lower_thresholds(
+    groups: Mapping[str, tuple[Floats, Floats]], threshold: float
+) -> dict[str, float]:
+    """For those that gain by one. A group is its diseased eyes' probabilities, and the rest's."""
+    aim = min((np.mean(diseased < threshold) for diseased, _ in groups.values()), default=0)
+    lowered = {}
+    for name, (diseased, others) in groups.items():
+        # Each is just low enough to find one more eye, whose probability may have been rounded up.
+        cuts = np.r_[threshold, np.unique(diseased[diseased < threshold])[::-1] - 5e-5]
+        missed, passed = (
+            np.asarray(np.sort(c).searchsorted(cuts) / len(c)) for c in (diseased, others)
+        )
+        allowed = (cuts > 0) & (passed[0] - passed <= MOST_ADDED_FALSE_ALARMS)
+        if best := int(np.where(allowed, np.abs(missed - aim), np.inf).argmin()):
+            lowered[name] = float(cuts[best])
+    return lowered
+
+
+def gap_changes(
+    bundle: FundusBundle, scored: Sequence[Scored]
+) -> dict[Finding, tuple[float | None, float | None]]:
+    """The largest gap in miss rates without the groups' thresholds, and with them."""
+    assert bundle.description.equalised
+    before, after = (
+        by_column(cases_of(scored, each), bundle.description.equalised.column)
+        for each in (bundle.described(equalised=None), bundle)
+    )
+    return {
+        finding: (gaps(before, finding).miss_rate, gaps(after, finding).miss_rate)
+        for finding in bundle.description.findings
+    }
