@@ -33,12 +33,12 @@ def field_targets(rows: Sequence[Row], tables: Path) -> dict[Row, Floats]:
     for visits in map(sorted, eyes.values()):
         years, sensitivities = np.array([visit[:2] for visit in visits]).T
         line = least_squares(Series(years - years[0], sensitivities, years * np.nan))
-        fields |= {name: (mean, line[0] if line else np.nan) for _, mean, name in visits}
+        fields |= {name: (float(mean), line[0] if line else np.nan) for _, mean, name in visits}
     targets = {}
     for row in rows:
         if row.source == SOURCE and row.age is not None and row.path.stem in fields:
-            sensitivity, slope = fields[row.path.stem]
-            loss = normal.at(row.age).mean() - SCALE_OFFSET_DB - sensitivity
+            seen, slope = fields[row.path.stem]
+            loss = normal.at(row.age).mean() - SCALE_OFFSET_DB - seen
             targets[row] = np.array([loss, loss > -DEFECT_DB, slope], np.float32)
     return targets
 

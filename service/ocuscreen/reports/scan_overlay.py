@@ -34,7 +34,7 @@ def draw_scan_overlay(
     here = {name: heat for name, heat in amd.heat_maps.items() if heat.frame == frame}
     seen = [m for m in amd.seen if m in here and (m in FLUIDS or finding == Finding.AMD)]
     # Outlined biomarkers place a lesion better than a whole-scan class does.
-    names = seen or ([finding] if finding in here else list(here))
+    names: list[Finding | Biomarker] = [*seen] or ([finding] if finding in here else [*here])
     pixels = picture.frames[frame - 1] if picture.frames else picture.pixels
     plain, level = _views(pixels, picture, [here[name] for name in names])
 

@@ -1,6 +1,7 @@
 """The one pipeline: a patient's files in, a screening out. Every way in calls this."""
 
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -87,7 +88,6 @@ class Screener:
         context = with_headers(context, headers) if context else Context()
         sources = images_of(files)
         _check(files, sources, context)
-        started = [self._decoders.submit(self._start, source) for source in sources]
         age = _age_years(files, context)
         opinions = self._clinical.opinions(context, age)
         equalised = self._fundus.equalised
@@ -99,7 +99,7 @@ class Screener:
             return with_clinical(placed, opinions, threshold)
 
         served, shown, reasons = [], [], [*clinical_reasons(opinions), *map(Reason, doubts)]
-        for source, start in zip(sources, started, strict=True):
+        for source, start in zip(sources, self._started(sources), strict=True):
             name = source[0].name
             try:
                 picture, reading = start.result()
@@ -156,6 +156,17 @@ class Screener:
             self.models[Modality.FUNDUS],
             self._fundus.findings[Finding.GLAUCOMA].temperature,
         )
+
+    def _started(
+        self, sources: Sequence[Sequence[File]]
+    ) -> Iterator[Future[tuple[Picture, Future[Reading]]]]:
+        """Only a few ahead of the caller, so that a large study is never all in memory."""
+        ahead: deque[Future[tuple[Picture, Future[Reading]]]] = deque()
+        for source in sources:
+            ahead.append(self._decoders.submit(self._start, source))
+            if len(ahead) > self.capacity:
+                yield ahead.popleft()
+        yield from ahead
 
     def _start(self, source: Sequence[File]) -> tuple[Picture, Future[Reading]]:
         with self._metrics.timing("decode"):
