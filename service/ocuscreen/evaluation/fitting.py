@@ -59,7 +59,7 @@ def calibrated(bundle: FundusBundle, scored: Sequence[Scored], *, at_site: bool)
     fitted, worth = {}, {}
     for finding, rate in FALSE_REFERRAL_RATES.items():
         diseased, others, healthy = _by_label(scored, finding)
-        if min(len(diseased), len(healthy)) >= LEAST_OF_EACH_CLASS:
+        if min(len(diseased), len(others), len(healthy)) >= LEAST_OF_EACH_CLASS:
             fitted[finding] = fit_threshold(diseased, others, healthy, rate)
             worth[finding] = worth_of(diseased, others, fitted[finding])
     if not fitted:
@@ -143,16 +143,20 @@ def _answer(case: Scored, finding: Finding) -> Answer | None:
 def _by_label(
     scored: Sequence[Scored], finding: Finding
 ) -> tuple[list[Answer], list[Answer], list[Answer]]:
-    """With the disease; without it; and of those, with no other."""
+    """With the disease; without it; and with no known disease, whatever was looked for."""
     known = [
         (case.row, answer)
         for case in scored
-        if case.row.label(finding) is not None and (answer := _answer(case, finding))
+        if case.row.labels and (answer := _answer(case, finding))
     ]
     return (
         [answer for row, answer in known if row.label(finding)],
-        [answer for row, answer in known if not row.label(finding)],
-        [answer for row, answer in known if row.seems_healthy],
+        [answer for row, answer in known if row.label(finding) is False],
+        [
+            a
+            for row, a in known
+            if row.seems_healthy and (row.glaucoma is False or finding != Finding.GLAUCOMA)
+        ],
     )
 
 

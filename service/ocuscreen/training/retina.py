@@ -17,12 +17,11 @@ from ocuscreen.progress import tracked
 from ocuscreen.screening.retina import RETINA_FINDINGS, RETINA_OUTPUTS
 from ocuscreen.training.disc import Novelty
 from ocuscreen.training.heads import DROPOUT, PASSES
-from ocuscreen.training.loop import Batch, Learner, Schedule, device, fit
+from ocuscreen.training.loop import Batch, Draw, Learner, Sample, Schedule, device, fit
 from ocuscreen.training.retina_views import RetinaViews
 from ocuscreen.training.workspace import Workspace
 
 MOBILENET_V3 = "mobilenetv3_large_100.ra_in1k"
-REFERENCE_VIEWS = 800
 LOSS_WEIGHTS = {"diabetic_retinopathy": 1.5, "grade_3": 0.5, "grade_4": 0.5, "cataract": 0.7}
 
 
@@ -113,7 +112,7 @@ class RetinaNetwork(nn.Module):
 
 def tune(
     rows: Sequence[Row], schedules: Mapping[int, Schedule], workspace: Workspace
-) -> tuple[RetinaTuner, list[StageRecord]]:
+) -> tuple[RetinaTuner, Path, list[StageRecord]]:
     """Trains at each picture size in turn. Small ones teach the coarse signs at half the cost."""
     torch.manual_seed(workspace.seed)
     tuner = RetinaTuner(Encoder(MOBILENET_V3, fixed_stages=3))
@@ -124,16 +123,43 @@ def tune(
         validation = RetinaViews(rows, "validation", workspace, size, evened)
         seed = workspace.seed + size
         records.append(fit(tuner, training.augmented, validation.plain, schedule, checkpoint, seed))
-    return tuner, records
+    return tuner, checkpoint, records
+
+
+class Readout(Learner):
+    """The tuner's last layer, taught alone on features that were extracted once."""
+
+    def __init__(self, tuner: RetinaTuner) -> None:
+        super().__init__()
+        self.linear = tuner.readout
+
+    def loss(self, batch: Batch) -> Tensor:
+        features = functional.dropout(batch["features"], DROPOUT, self.training)
+        return retina_loss(self.linear(features), batch)
 
 
 @torch.no_grad()
-def finished(tuner: RetinaTuner, views: RetinaViews, seed: int) -> RetinaNetwork:
-    rng, count = np.random.default_rng(seed), min(REFERENCE_VIEWS, 2 * len(views.sampler.rows))
-    pictures = (torch.from_numpy(views.plain(rng)["pixels"]) for _ in range(count))
-    reference = [
-        pooled(tuner.encoder(picture[None].to(device()))).cpu()
-        for picture in tracked(pictures, "describing the training data", total=count)
-    ]
+def described(tuner: RetinaTuner, draw: Draw, numbers: range, seed: int) -> list[Sample]:
+    """Samples with their pooled features, as they are and as the readout takes them."""
+    samples = []
+    for number in tracked(numbers, "describing the training data"):
+        sample = draw(np.random.default_rng([seed, number]))
+        raw = pooled(tuner.encoder(torch.from_numpy(sample.pop("pixels"))[None].to(device())))
+        samples.append(sample | {"raw": raw[0].cpu(), "features": tuner.normalise(raw)[0].cpu()})
+    return samples
+
+
+def with_readout(
+    tuner: RetinaTuner,
+    training: Sequence[Sample],
+    validation: Sequence[Sample],
+    schedule: Schedule,
+    checkpoint: Path,
+    seed: int,
+) -> tuple[RetinaNetwork, StageRecord]:
+    def drawing(samples: Sequence[Sample]) -> Draw:
+        return lambda rng: samples[int(rng.integers(len(samples)))]
+
+    record = fit(Readout(tuner), drawing(training), drawing(validation), schedule, checkpoint, seed)
     torch.manual_seed(seed)
-    return RetinaNetwork(tuner, torch.cat(reference))
+    return RetinaNetwork(tuner, torch.stack([sample["raw"] for sample in training])), record

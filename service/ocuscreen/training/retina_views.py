@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -17,6 +18,7 @@ from ocuscreen.training.sampling import Sampler
 from ocuscreen.training.workspace import Workspace
 
 DEFOCUSED_SHARE = 0.03
+FIRM_CHANCE = 0.005
 UNEXAMINED_CHANCE, UNEXAMINED_WEIGHT = 0.04, 0.25
 """What is presumed, and how firmly, of a disease that no one looked for in a healthy eye.
 
@@ -80,7 +82,19 @@ class RetinaViews:
         return self._sample(cut(pixels, field_of_view(pixels), self._size), *targets(row))
 
     def augmented(self, rng: Generator) -> Sample:
+        return self._varied(self.sampler(rng), rng, DEFOCUSED_SHARE)
+
+    def for_readout(self, rng: Generator) -> Sample:
+        """With more blur, and firm presumptions: a wrong one can no longer bend the features."""
         row = self.sampler(rng)
+        sample = self.of(row) if rng.random() < 0.4 else self._varied(row, rng, 0.2)
+        values, weights = sample["targets"], sample["weights"]
+        presumed = weights == UNEXAMINED_WEIGHT
+        presumed[RETINA_OUTPUTS.index(Finding.CATARACT)] |= row.cataract is None
+        values[presumed], weights[presumed] = FIRM_CHANCE, 1
+        return sample
+
+    def _varied(self, row: Row, rng: Generator, defocused_share: float) -> Sample:
         pixels = self._workspace.pixels(row)
         region, narrowed = jitter(field_of_view(pixels), rng, 0.012, 0.06), rng.random() < 0.15
         view = cut(pixels, region.grown(rng.uniform(0.72, 0.9) if narrowed else 0.98), self._size)
@@ -88,9 +102,11 @@ class RetinaViews:
         if narrowed:
             view *= aperture(self._size)[..., None]
         values, weights = targets(row)
-        if rng.random() < DEFOCUSED_SHARE and not row.cataract:
+        if rng.random() < defocused_share and not row.cataract:
             # A lens out of focus is not a cataract, and it hides everything else.
-            view = defocused(view, rng.uniform(0.003, 0.014))
+            sigma = rng.uniform(0.003, 0.022)
+            blurred = cv2.GaussianBlur(view, (0, 0), sigma * self._size)
+            view = blurred if rng.random() < 0.5 else defocused(view, sigma)
             weights = np.array([name == Finding.CATARACT for name in RETINA_OUTPUTS], np.float32)
             values = np.zeros_like(values)
         return self._sample(another_camera(view, rng, loss=0.4), values, weights)
