@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from ocuscreen.api.callers import Reviewer, TheArchive
 from ocuscreen.api.problems import documented
 from ocuscreen.domain.context import Identifier, Patient
+from ocuscreen.domain.errors import InvalidRequest
 from ocuscreen.domain.timeline import Timeline
 from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.screening.timeline import points
@@ -21,10 +22,12 @@ router = APIRouter(tags=["follow-up"])
 def timeline(
     archive: TheArchive,
     caller: Reviewer,
-    patient_id: Annotated[Identifier, Query(min_length=1)],
+    patient_id: Annotated[Identifier, Query()],
     issuer: Annotated[Identifier, Query(description="Needed if the screenings name one")] = None,
 ) -> Timeline:
     """Each eye's probability of glaucoma and cup-to-disc ratio, in order of capture."""
+    if not patient_id:
+        raise InvalidRequest("patient_id is empty")
     patient = Patient(id=patient_id, issuer=issuer)
     screenings = history_of(archive.engine, patient, MOST_SCREENINGS)
     archive.record(caller.name, Action.READ, screenings)

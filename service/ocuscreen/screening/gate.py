@@ -10,7 +10,7 @@ from ocuscreen.screening.retina import RETINA_FINDINGS
 
 MIN_FUNDUS_CHANCE = 0.7
 POSSIBLE_OCT_CHANCE, SURE_OCT_CHANCE = 0.3, 0.95
-"""Between the two, a picture is OCT only if the OCT network finds a retina in it."""
+"""From the first, the OCT network looks for a retina. From the second, a volume needs none."""
 MIN_COLOUR = 0.03
 MIN_VARIATION = 4
 MIN_GRADABLE_CHANCE = 0.35

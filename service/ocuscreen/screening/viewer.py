@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ocuscreen.domain.problems import Problem
@@ -73,10 +73,11 @@ class Viewer:
             with self._metrics.timing("oct"):
                 scan = self._read_scan(picture, self._scanners)
             as_scan = partial(scan_result, name, scan, self._models.oct.description, self.rules)
-            if (
-                reading.modality == Modality.OCT
-                or Problem.NO_RETINA not in as_scan().quality.problems
-            ):
+            is_tagged_scan = reading.modality == Modality.OCT and picture.frames
+            if is_tagged_scan or Problem.NO_RETINA not in as_scan().quality.problems:
                 result = as_scan
+            elif reading.modality == Modality.OCT:  # a form or noise can look like an empty scan
+                other = replace(reading, modality=Modality.OTHER)
+                result = partial(image_result, name, other, self._models.fundus.description)
         served = result()
         return Seen(served, result(grade_all=True) if grade_all else served)
