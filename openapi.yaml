@@ -4680,7 +4680,6 @@ paths:
           - type: string
             maxLength: 64
           - type: 'null'
-          minLength: 1
           title: Patient Id
       - name: issuer
         in: query

@@ -51,7 +51,7 @@ def test_calibrate_reports_on_other_patients_and_gives_no_green_from_too_few(sit
     assert 0 < checked["images"] <= total - refitted.description.fitting.images
     assert checked["healthy_triage"]["green"] == 0
     assert (
-        "already holds a bundle"
+        "already holds a fundus bundle"
         in ocuscreen("calibrate", manifest, "--out", folder / "bundles").stderr
     )
 
