@@ -1,6 +1,5 @@
 """The stages of age-related macular degeneration, and the signs on OCT that they rest on."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated
 
@@ -111,8 +110,3 @@ class Amd(Staging):
     @property
     def covers_macula(self) -> bool:
         return self.frames_graded >= FRAMES_TO_COVER
-
-
-def listed(biomarkers: Iterable[Biomarker], joiner: str = "and") -> str:
-    *first, last = (marker.label for marker in biomarkers)
-    return f"{', '.join(first)} {joiner} {last}" if first else last

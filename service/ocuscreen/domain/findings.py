@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
 PRIVATE_SCHEME = "99OCUSCREEN"
 """For concepts with no confirmed standard code. Local schemes start with 99 (PS3.3 8.2)."""
@@ -65,7 +66,11 @@ RETINOPATHY_GRADES = (
 )
 
 
-def listed(findings: Iterable[Finding], last: str = "and") -> str:
+class Labelled(Protocol):
+    label: str
+
+
+def listed(things: Iterable[Labelled], last: str = "and") -> str:
     """As a sentence lists them."""
-    *first, final = (finding.label for finding in findings)
+    *first, final = (thing.label for thing in things)
     return f"{', '.join(first)} {last} {final}" if first else final

@@ -8,7 +8,8 @@ zero, and a stage needs one of its defining features and none of a later stage's
 import math
 from collections.abc import Collection, Mapping
 
-from ocuscreen.domain.amd import SEEN_FROM, Biomarker, Stage, Staging, listed
+from ocuscreen.domain.amd import SEEN_FROM, Biomarker, Stage, Staging
+from ocuscreen.domain.findings import listed
 from ocuscreen.domain.vocabulary import Urgency
 from ocuscreen.inference.rules import Rules, Significance, defining
 
