@@ -4267,7 +4267,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Reason'
+              $ref: '#/components/schemas/Justification'
       responses:
         '200':
           description: Successful Response
@@ -4528,7 +4528,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Reason'
+              $ref: '#/components/schemas/Justification'
       responses:
         '200':
           description: Successful Response
@@ -5042,7 +5042,7 @@ paths:
         in: query
         required: false
         schema:
-          $ref: '#/components/schemas/State'
+          $ref: '#/components/schemas/DeliveryState'
           default: refused
       - name: destination
         in: query
@@ -5700,7 +5700,7 @@ paths:
               schema:
                 type: array
                 items:
-                  $ref: '#/components/schemas/Entry'
+                  $ref: '#/components/schemas/AuditEntry'
                 title: Response List Audit
         '400':
           description: Bad Request
@@ -6617,6 +6617,46 @@ components:
       title: Amd
       description: What one B-scan or one volume shows. Frames count from 1, as in
         DICOM.
+    AuditEntry:
+      properties:
+        id:
+          type: integer
+          title: Id
+        at:
+          type: string
+          format: date-time
+          title: At
+        actor:
+          type: string
+          title: Actor
+        action:
+          $ref: '#/components/schemas/Action'
+        screening_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Screening Id
+        revision:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Revision
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - at
+      - actor
+      - action
+      - screening_id
+      - revision
+      - detail
+      title: AuditEntry
     Biomarker:
       type: string
       enum:
@@ -6705,7 +6745,7 @@ components:
           type: string
           title: Destination
         state:
-          $ref: '#/components/schemas/State'
+          $ref: '#/components/schemas/DeliveryState'
           default: pending
         attempts:
           type: integer
@@ -6730,6 +6770,14 @@ components:
       - revision
       - destination
       title: Delivery
+    DeliveryState:
+      type: string
+      enum:
+      - pending
+      - delivered
+      - refused
+      - cancelled
+      title: DeliveryState
     DicomSource:
       properties:
         study_uid:
@@ -6814,46 +6862,6 @@ components:
       - cup_outline
       title: Disc
       description: Areas and outlines are in pixels of the upright, full-size image.
-    Entry:
-      properties:
-        id:
-          type: integer
-          title: Id
-        at:
-          type: string
-          format: date-time
-          title: At
-        actor:
-          type: string
-          title: Actor
-        action:
-          $ref: '#/components/schemas/Action'
-        screening_id:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Screening Id
-        revision:
-          anyOf:
-          - type: integer
-          - type: 'null'
-          title: Revision
-        detail:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Detail
-      additionalProperties: false
-      type: object
-      required:
-      - id
-      - at
-      - actor
-      - action
-      - screening_id
-      - revision
-      - detail
-      title: Entry
     Erasure:
       properties:
         erased:
@@ -7005,7 +7013,7 @@ components:
       properties:
         visits:
           items:
-            $ref: '#/components/schemas/Visit'
+            $ref: '#/components/schemas/FieldVisit'
           type: array
           maxItems: 500
           minItems: 1
@@ -7034,6 +7042,33 @@ components:
       - visits
       title: FieldHistory
       description: One eye's visits, in any order.
+    FieldVisit:
+      properties:
+        date:
+          type: string
+          format: date
+          title: Date
+          lt: '2200-01-01'
+        md_db:
+          type: number
+          maximum: 10.0
+          minimum: -40.0
+          title: Md Db
+          description: Mean deviation. Loss is negative, as a Humphrey analyser prints
+            it.
+        psd_db:
+          anyOf:
+          - type: number
+            maximum: 25.0
+            minimum: 0.0
+          - type: 'null'
+          title: Psd Db
+      additionalProperties: false
+      type: object
+      required:
+      - date
+      - md_db
+      title: FieldVisit
     Finding:
       type: string
       enum:
@@ -7256,6 +7291,20 @@ components:
       - modality
       - quality
       title: ImageResult
+    Justification:
+      properties:
+        reason:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Reason
+          description: Kept in the audit trail, and sent to no chart.
+      additionalProperties: false
+      type: object
+      required:
+      - reason
+      title: Justification
     Listed:
       properties:
         screening_id:
@@ -7695,20 +7744,6 @@ components:
       - device
       - models
       title: Readiness
-    Reason:
-      properties:
-        reason:
-          type: string
-          maxLength: 1000
-          minLength: 1
-          pattern: ^[^\x00]*$
-          title: Reason
-          description: Kept in the audit trail, and sent to no chart.
-      additionalProperties: false
-      type: object
-      required:
-      - reason
-      title: Reason
     Reassignment:
       properties:
         reason:
@@ -8167,14 +8202,6 @@ components:
       - retake
       - closed
       title: Standing
-    State:
-      type: string
-      enum:
-      - pending
-      - delivered
-      - refused
-      - cancelled
-      title: State
     Status:
       type: string
       enum:
@@ -8273,33 +8300,6 @@ components:
       - routine
       - urgent
       title: Urgency
-    Visit:
-      properties:
-        date:
-          type: string
-          format: date
-          title: Date
-          lt: '2200-01-01'
-        md_db:
-          type: number
-          maximum: 10.0
-          minimum: -40.0
-          title: Md Db
-          description: Mean deviation. Loss is negative, as a Humphrey analyser prints
-            it.
-        psd_db:
-          anyOf:
-          - type: number
-            maximum: 25.0
-            minimum: 0.0
-          - type: 'null'
-          title: Psd Db
-      additionalProperties: false
-      type: object
-      required:
-      - date
-      - md_db
-      title: Visit
     WhoseData:
       properties:
         patient_id:

@@ -13,11 +13,11 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from ocuscreen.domain.context import Context
-from ocuscreen.evaluation.manifest import Row, read_manifest
+from ocuscreen.evaluation.data.manifest import Row, read_manifest
+from ocuscreen.imaging.file import File
 from ocuscreen.monitoring import drift
 from ocuscreen.monitoring.drift import BASELINE_IMAGES, WINDOW_IMAGES, Reference, Sample
 from ocuscreen.monitoring.measures import MEASURES, measured
-from ocuscreen.screening.file import File
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 

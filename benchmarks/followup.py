@@ -8,25 +8,21 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from ocuscreen import statistics
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Triage
-from ocuscreen.evaluation import statistics
-from ocuscreen.evaluation.cases import Case, Columns, cases_of
-from ocuscreen.evaluation.equalising import equalised, gap_changes
-from ocuscreen.evaluation.fairness import by_column
-from ocuscreen.evaluation.field_loss import errors, field_targets
-from ocuscreen.evaluation.graded import graded
-from ocuscreen.evaluation.manifest import Row, read_manifest
-from ocuscreen.evaluation.measurements import inputs_of
+from ocuscreen.evaluation.calibration.equalising import equalised, gap_changes
+from ocuscreen.evaluation.cases import Columns, LabelledResult, cases_of, graded
+from ocuscreen.evaluation.data.manifest import Row, read_manifest
+from ocuscreen.evaluation.data.measurements import inputs_of
+from ocuscreen.evaluation.report.fairness import by_column
 from ocuscreen.evaluation.scoring import score
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.clinical import ClinicalDescription
-from ocuscreen.inference.field_loss import FieldLossDescription
 from ocuscreen.inference.fundus import FundusDescription
-from ocuscreen.screening.clinical import ClinicalStream
-from ocuscreen.screening.field_loss import OUTPUTS, FieldEstimator, ratios
-from ocuscreen.screening.fusion import joined
-from ocuscreen.screening.timeline import REPEATABILITY_CDR, REPEATABILITY_LOGITS, raw_logit
+from ocuscreen.screening.fundus.clinical import ClinicalDescription, ClinicalStream, joined
+from ocuscreen.screening.fundus.timeline import REPEATABILITY_CDR, REPEATABILITY_LOGITS, raw_logit
+from ocuscreen.visual_field.estimate import OUTPUTS, FieldEstimator, FieldLossDescription, ratios
+from ocuscreen.visual_field.targets import errors, field_targets
 
 GLAUCOMA = Finding.GLAUCOMA
 
@@ -115,7 +111,7 @@ def fairness(rows: list[Row], _tables: Path, models: Path | None) -> None:
                 )
 
 
-def gap_by_chance(groups: dict[str, list[Case]], finding: Finding) -> float:
+def gap_by_chance(groups: dict[str, list[LabelledResult]], finding: Finding) -> float:
     """The mean gap that groups of these sizes would show if all had the same miss rate."""
     missed = [~c.positive[c.diseased] for c in (Columns(own, finding) for own in groups.values())]
     sizes = np.array([len(flags) for flags in missed if len(flags)])

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from ocuscreen.cli import main
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.results import Screening
-from ocuscreen.screening.file import File
+from ocuscreen.imaging.file import File
 from ocuscreen.screening.screener import Screener
 
 screen, first = Screener.screen, []

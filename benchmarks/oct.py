@@ -12,13 +12,12 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from ocuscreen.domain.amd import MODEL_LABELLED
-from ocuscreen.evaluation.manifest import read_manifest
-from ocuscreen.evaluation.oct.scoring import score_scans
-from ocuscreen.evaluation.scoring import picture_of
+from ocuscreen.evaluation.data.manifest import read_manifest
+from ocuscreen.evaluation.scoring import picture_of, score_scans
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.oct import read_oct_bundle, rules_of
 from ocuscreen.inference.runtime import Networks, cores
-from ocuscreen.screening.oct.assessment import assess
+from ocuscreen.screening.oct.findings import assess
 from ocuscreen.screening.oct.reader import ScanReader
 from ocuscreen.training.oct.model_labels import agreed, optic_discs
 

@@ -8,17 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ocuscreen.evaluation.backtest import as_request, first_alert, judge_alerts, judge_forecasts
-from ocuscreen.evaluation.cohort import read_cohort
-from ocuscreen.evaluation.normal_field import BLIND_SPOT, NormalField
-from ocuscreen.evaluation.spreadsheet import read_table
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.progression import ProgressionDescription
-from ocuscreen.screening.fields import Series
-from ocuscreen.screening.progression import Forecaster
+from ocuscreen.spreadsheet import read_table
+from ocuscreen.visual_field.backtest import as_request, first_alert, judge_alerts, judge_forecasts
+from ocuscreen.visual_field.forecast import Forecaster, ProgressionDescription
+from ocuscreen.visual_field.series import FieldSeries
+from ocuscreen.visual_field.targets import BLIND_SPOT, NormalField
+from ocuscreen.visual_field.visits import read_cohort
 
 
-def retest_series(tables: Path) -> list[Series]:
+def retest_series(tables: Path) -> list[FieldSeries]:
     """Weekly fields, in which nothing changes, as if they were six months apart."""
     normal, eyes = NormalField.read(tables / "normal-field.csv"), defaultdict(list)
     for row in read_table(tables / "retest-fields.csv", "id").values():
@@ -27,11 +26,11 @@ def retest_series(tables: Path) -> list[Series]:
         visit = float(row["date"]), float(row["age"]), deviations.mean(), deviations.std()
         eyes[row["id"]].append(visit)
     columns = (np.array(sorted(visits)).T for visits in eyes.values())
-    return [Series(np.arange(len(md)) / 2, md, psd, ages[0]) for _, ages, md, psd in columns]
+    return [FieldSeries(np.arange(len(md)) / 2, md, psd, ages[0]) for _, ages, md, psd in columns]
 
 
-def md_alone(series: Series) -> Series:
-    return Series(series.years, series.md_db, series.psd_db * np.nan)
+def md_alone(series: FieldSeries) -> FieldSeries:
+    return FieldSeries(series.years, series.md_db, series.psd_db * np.nan)
 
 
 def main() -> None:

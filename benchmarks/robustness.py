@@ -14,13 +14,12 @@ from scipy.stats import spearmanr
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import FindingResult, ImageResult
-from ocuscreen.evaluation.cases import Case, cases_of, grouped
-from ocuscreen.evaluation.manifest import Row, read_manifest
+from ocuscreen.evaluation.cases import LabelledResult, cases_of, grouped
+from ocuscreen.evaluation.data.manifest import Row, read_manifest
 from ocuscreen.evaluation.scoring import score
-from ocuscreen.imaging.geometry import Square, aperture, resize
-from ocuscreen.imaging.outlines import fill
-from ocuscreen.screening.file import File
-from ocuscreen.screening.glaucoma import LARGE_CDR
+from ocuscreen.imaging.file import File
+from ocuscreen.imaging.geometry import Square, aperture, fill, resize
+from ocuscreen.screening.fundus.disc import LARGE_CDR
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 
@@ -68,11 +67,11 @@ CHANGES: dict[str, Change] = {
 }
 
 
-def glaucoma(case: Case) -> FindingResult:
+def glaucoma(case: LabelledResult) -> FindingResult:
     return case.image.findings[Finding.GLAUCOMA]
 
 
-def is_gradable(case: Case) -> bool:
+def is_gradable(case: LabelledResult) -> bool:
     return Finding.GLAUCOMA in case.image.quality.gradable_for
 
 
@@ -81,11 +80,11 @@ def disc_of(image: ImageResult) -> Square:
     return Square(heat.x, heat.y, heat.side / 2)
 
 
-def under_changes(cases: list[Case], screener: Screener) -> None:
-    def changed(case: Case, change: Change) -> Case:
+def under_changes(cases: list[LabelledResult], screener: Screener) -> None:
+    def changed(case: LabelledResult, change: Change) -> LabelledResult:
         data = change(Image.open(case.row.path).convert("RGB"), disc_of(case.image))
         screening = screener.screen([File.of("x", data)], Context(), grade_all=True)
-        return Case(case.row, screening.images[0], screening.images[0])
+        return LabelledResult(case.row, screening.images[0], screening.images[0])
 
     print(f"\n{len(cases)} photographs")
     print("| Change | Refused | Mean U | Green | Shift of the logit | Change of probability |")
@@ -104,7 +103,7 @@ def under_changes(cases: list[Case], screener: Screener) -> None:
         )
 
 
-def heat_on_disc(cases: list[Case], size: int = 96) -> None:
+def heat_on_disc(cases: list[LabelledResult], size: int = 96) -> None:
     shares = []
     for case in (case for case in cases if glaucoma(case).positive):
         heat = np.array(case.image.heat_maps[Finding.GLAUCOMA].rows, np.float32)
@@ -120,7 +119,7 @@ def heat_on_disc(cases: list[Case], size: int = 96) -> None:
     )
 
 
-def position_and_score(cases: list[Case]) -> None:
+def position_and_score(cases: list[LabelledResult]) -> None:
     for diseased in (True, False):
         own = [c for c in cases if (c.row.source, c.row.glaucoma) == ("hygd", diseased)]
         off_centre = [abs(disc_of(c.image).x / c.image.width - 0.5) for c in own]
@@ -128,7 +127,7 @@ def position_and_score(cases: list[Case]) -> None:
         print(f"hygd, glaucoma {diseased:d}: score against position, rho {rho:+.2f}, p {p:.2f}")
 
 
-def large_cups(cases: list[Case]) -> None:
+def large_cups(cases: list[LabelledResult]) -> None:
     added = [
         case.row.glaucoma
         for case in cases
@@ -150,7 +149,7 @@ def main() -> None:
     bundle = models.fundus
     rows = [row for row in read_manifest(arguments.manifest) if row.glaucoma is not None]
 
-    def gradable(rows: list[Row]) -> list[Case]:
+    def gradable(rows: list[Row]) -> list[LabelledResult]:
         return [case for case in cases_of(score(rows, bundle), bundle) if is_gradable(case)]
 
     print("On validation:")

@@ -14,8 +14,8 @@ from PIL import Image
 from benchmarks.copies import FRAMINGS, SAVINGS
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.results import ImageResult
-from ocuscreen.evaluation.manifest import read_manifest
-from ocuscreen.screening.file import File
+from ocuscreen.evaluation.data.manifest import read_manifest
+from ocuscreen.imaging.file import File
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 

@@ -5,15 +5,15 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from ocuscreen.domain.features import Features
+from ocuscreen.domain.quality import Features
 from ocuscreen.domain.results import FindingResult
 from ocuscreen.domain.review import Opinion
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.monitoring.monitor import Monitor
 from ocuscreen.monitoring.status import read_status
-from ocuscreen.screening.release import released
-from ocuscreen.screening.signing import signed
-from ocuscreen.screening.worklist import case_of
+from ocuscreen.review.release import released
+from ocuscreen.review.signing import signed
+from ocuscreen.review.worklist import case_of
 from ocuscreen.store import cases, results, studies, verdicts
 from ocuscreen.store.studies import StoredFile, Study
 from tests.results import image, screening

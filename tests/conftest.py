@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from demo.camera import retina_jpeg
 from ocuscreen.domain.context import Context
-from ocuscreen.screening.file import File
+from ocuscreen.imaging.file import File
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ocuscreen.evaluation.manifest import read_manifest
+from ocuscreen.evaluation.data.manifest import read_manifest
 
 ROOT = Path(__file__).parents[1]
 MANIFEST = Path(os.environ.get("TEST_MANIFEST", ROOT.parent / "shared" / "data" / "images.csv"))

@@ -3,8 +3,10 @@
 from datetime import UTC, datetime
 
 from ocuscreen.domain.context import Context
-from ocuscreen.domain.results import Disc, FindingResult, ImageResult, Quality, Screening
-from ocuscreen.screening.retina import RETINA_FINDINGS
+from ocuscreen.domain.glaucoma import Disc
+from ocuscreen.domain.quality import Quality
+from ocuscreen.domain.results import FindingResult, ImageResult, Screening
+from ocuscreen.screening.fundus.findings import RETINA_FINDINGS
 from ocuscreen.screening.triage import triage
 
 FINDINGS = {

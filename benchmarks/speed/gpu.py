@@ -11,8 +11,8 @@ from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.served import serving
 from benchmarks.speed.timing import ROUNDS, RUN_COLUMNS, cells, heading, load, row
 from ocuscreen.domain.results import Screening
+from ocuscreen.imaging.file import File
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.file import File
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 

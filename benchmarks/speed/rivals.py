@@ -25,8 +25,8 @@ from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.inference.runtime import Networks, cores
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.reader import Reader
-from ocuscreen.training.export import export
+from ocuscreen.screening.fundus.reader import FundusReader
+from ocuscreen.training.core.export import export
 
 OURS, LONE = "ocuscreen, 8 clients", "ocuscreen, 1 client"
 RESNET, LITSERVE, BARE = "One ResNet-50 pass at 512 px", "LitServe, 8 clients", "Our networks alone"
@@ -86,7 +86,7 @@ def _networks(jpegs: list[bytes]) -> tuple[Callable[[Any], object], list[Any]]:
 
     for jpeg in jpegs:
         calls.append([])
-        Reader(Recorder(), bundle.description.preprocessing, Metrics())(decode(jpeg))
+        FundusReader(Recorder(), bundle.description.preprocessing, Metrics())(decode(jpeg))
     whole = sum(len(each) == len(bundle.graphs) for each in calls)
     print(f"\n{whole} of the {len(jpegs)} images go through every network.")
     return lambda each: [networks.run(graph, **inputs) for graph, inputs in each], calls

@@ -16,11 +16,11 @@ from demo.peers import LOOPBACK
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
-from ocuscreen.inference.half import in_float
+from ocuscreen.inference.gpu.fp16 import in_float
 from ocuscreen.inference.runtime import Networks, cores
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.image import image_result
-from ocuscreen.screening.reader import Reader
+from ocuscreen.screening.fundus.pipeline import image_result
+from ocuscreen.screening.fundus.reader import FundusReader
 
 
 class Screening(litserve.LitAPI):
@@ -30,7 +30,7 @@ class Screening(litserve.LitAPI):
         graphs = {f"{name}.onnx": in_float(graph) for name, graph in bundle.graphs.items()}
         networks = Networks(replace(bundle, files=graphs), "cpu")
         self.description = bundle.description
-        self.read = Reader(networks, self.description.preprocessing, Metrics())
+        self.read = FundusReader(networks, self.description.preprocessing, Metrics())
 
     def decode_request(self, request):
         image = Image.open(request["images"].file).convert("RGB")

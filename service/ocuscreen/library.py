@@ -12,12 +12,11 @@ from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidRequest, OcuscreenError
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
+from ocuscreen.imaging.file import File, images_of, picture_of_series, requested
 from ocuscreen.inference.runtime import Device
 from ocuscreen.reports.overlay import draw_overlay
-from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.models import read_models
-from ocuscreen.screening.screener import Screener, images_of
-from ocuscreen.screening.series import picture_of_series
+from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import read_settings
 
 __all__ = ["Context", "Finding", "OcuscreenError", "Screening", "overlays", "screen"]

@@ -12,9 +12,9 @@ from sqlalchemy import text
 from demo.service import Service
 from ocuscreen.domain.errors import InvalidRequest
 from ocuscreen.domain.findings import Finding
-from ocuscreen.evaluation.manifest import read_manifest
+from ocuscreen.evaluation.data.manifest import read_manifest
 from ocuscreen.monitoring.acknowledging import accept_camera
-from ocuscreen.monitoring.checks import Kind
+from ocuscreen.monitoring.checks import CheckKind
 from ocuscreen.monitoring.dossier import compile_dossier
 from ocuscreen.monitoring.monitor import SCHEDULE, Monitor
 from ocuscreen.monitoring.risks import read_risks
@@ -83,7 +83,9 @@ def test_the_checks_are_scheduled(service):
 
 def test_every_check_is_a_metric_and_the_rules_and_dashboard_read_only_real_ones(service):
     exposed = service.fetch("/metrics").decode()
-    assert set(re.findall(r'check_alerting\{check="(\w+)"', exposed)) == {*Kind} - {"new_camera"}
+    assert set(re.findall(r'check_alerting\{check="(\w+)"', exposed)) == {*CheckKind} - {
+        "new_camera"
+    }
     read = re.findall(r"\bocuscreen_\w+", " ".join([*QUERIES, *(rule["expr"] for rule in RULES)]))
     given = re.findall(r"^# TYPE (\w+)", exposed, re.M)
     assert {name.removesuffix("_bucket") for name in read} <= set(given)

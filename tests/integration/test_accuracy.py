@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.cases import Columns, cases_of
-from ocuscreen.evaluation.outcomes import eye_outcomes
+from ocuscreen.evaluation.report.outcomes import eye_outcomes
 from ocuscreen.evaluation.scoring import score
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.triage import alone

@@ -12,7 +12,7 @@ from demo.peers import Emr
 from ocuscreen.metrics import Metrics
 from ocuscreen.settings import Settings
 from ocuscreen.store import deliveries
-from ocuscreen.store.deliveries import State
+from ocuscreen.store.deliveries import DeliveryState
 from ocuscreen.store.folder import Folder
 from ocuscreen.workflows import delivery
 from tests.stored import is_there, stored
@@ -54,7 +54,7 @@ def test_an_answer_that_comes_after_a_withdrawal_revives_nothing(archive, outcom
     screening, _ = stored(archive, "cancelled")
     (tried,) = archive.deliveries(screening.id)
     with archive.engine.begin() as connection:
-        deliveries.record_attempt(connection, tried, State(outcome))
+        deliveries.record_attempt(connection, tried, DeliveryState(outcome))
     assert archive.deliveries(screening.id)[0].state == state
 
 

@@ -10,16 +10,15 @@ from sklearn.metrics import roc_auc_score
 
 from ocuscreen.domain.context import Clinical, Context
 from ocuscreen.domain.vocabulary import Triage
-from ocuscreen.evaluation.field_loss import field_targets
-from ocuscreen.evaluation.measurements import read_measurements
+from ocuscreen.evaluation.data.measurements import read_measurements
+from ocuscreen.imaging.file import File
 from ocuscreen.reports.fhir import fhir_bundle
 from ocuscreen.reports.oru import oru
 from ocuscreen.reports.sr import structured_report
-from ocuscreen.screening.clinical import ClinicalStream, Opinion, inputs
-from ocuscreen.screening.field_loss import FieldEstimator
-from ocuscreen.screening.file import File
-from ocuscreen.screening.fusion import joined
+from ocuscreen.screening.fundus.clinical import ClinicalRisk, ClinicalStream, inputs, joined
 from ocuscreen.screening.models import read_models
+from ocuscreen.visual_field.estimate import FieldEstimator
+from ocuscreen.visual_field.targets import field_targets
 from tests.outside import public_rows
 from tests.results import FINDINGS, image, screening
 from tests.tables import public_tables
@@ -82,7 +81,7 @@ def test_alarming_values_refer_an_eye_whose_photograph_is_ungradable(screen):
 
 
 def test_the_streams_are_fused_as_the_paper_does():
-    opinion = Opinion(0.9, doubts=False, refers=False, image_weight=0.6, model="")
+    opinion = ClinicalRisk(0.9, doubts=False, refers=False, image_weight=0.6, model="")
     result = joined(FINDINGS["yellow"], opinion, threshold=0.45)
     assert (result.probability, result.positive) == (pytest.approx(0.6 * 0.2 + 0.4 * 0.9), True)
 

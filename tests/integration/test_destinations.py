@@ -29,7 +29,7 @@ def port():
 
 
 def link(port):
-    return pacs.Link(Peer(LOOPBACK, port, "PACS"), "US")
+    return pacs.PacsEndpoint(Peer(LOOPBACK, port, "PACS"), "US")
 
 
 def web_of(server):
@@ -49,7 +49,7 @@ def transaction(*statuses):
 
 
 def sent_to(host, port):
-    return outcome(lambda: emr.send(emr.Link(Peer(host, port)), MESSAGE, "42"))
+    return outcome(lambda: emr.send(emr.MllpEndpoint(Peer(host, port)), MESSAGE, "42"))
 
 
 @pytest.mark.parametrize(

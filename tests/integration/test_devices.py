@@ -7,7 +7,7 @@ from pydicom.encaps import encapsulate
 
 from demo.camera import localiser, photograph, volume
 from ocuscreen.domain.context import Context
-from ocuscreen.screening.file import File
+from ocuscreen.imaging.file import File
 from tests.pictures import file_of, saved, uncompressed
 from tests.scans import drawn
 

@@ -13,7 +13,7 @@ from benchmarks.copies import SAVINGS
 from demo.camera import photograph
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
 from ocuscreen.imaging.decode import decode
-from ocuscreen.screening.file import File
+from ocuscreen.imaging.file import File
 from tests.outside import run
 from tests.pictures import SMALL, assert_is_the_picture, file_of, saved, uncompressed
 

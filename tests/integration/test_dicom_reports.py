@@ -15,13 +15,13 @@ from ocuscreen.domain.findings import Code, Finding
 from ocuscreen.domain.results import DicomSource
 from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.imaging.decode import decode
+from ocuscreen.imaging.file import File
 from ocuscreen.reports.capture import secondary_capture
 from ocuscreen.reports.identifiers import dicom_uid
-from ocuscreen.reports.observations import Group, Observation
+from ocuscreen.reports.observations import Observation, ObservationGroup
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.reports.sr_groups import content_sequence
-from ocuscreen.screening.file import File
 from tests import results
 from tests.outside import dicom_errors, run
 from tests.pictures import file_of
@@ -159,6 +159,6 @@ def test_a_measurement_group_is_byte_for_byte_highdicoms(said, eye, is_cited):
     )
     theirs = Dataset()
     theirs.SpecificCharacterSet, theirs.ContentSequence = "ISO_IR 192", [expected]
-    group = Group("1", "Eye", [Observation(*each) for each in said], eye, image)
+    group = ObservationGroup("1", "Eye", [Observation(*each) for each in said], eye, image)
     ours, encoded = content_sequence(screening, [group]), io.BytesIO(encode(theirs, False, True))
     assert ours.value == decode_dataset(encoded, False, True).get_item(ours.tag).value

@@ -13,18 +13,17 @@ from ocuscreen.cli.validate import calibrate_manifest
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.findings import Finding
-from ocuscreen.evaluation.cases import Case
-from ocuscreen.evaluation.equalising import lower_thresholds
-from ocuscreen.evaluation.fairness import by_column, fairness
-from ocuscreen.evaluation.figures import figures
-from ocuscreen.evaluation.graded import graded
-from ocuscreen.evaluation.groups import grouping, weighted
-from ocuscreen.evaluation.manifest import Row
+from ocuscreen.evaluation.calibration.equalising import lower_thresholds
+from ocuscreen.evaluation.cases import LabelledResult, graded
+from ocuscreen.evaluation.data.groups import grouping, weighted
+from ocuscreen.evaluation.data.manifest import Row
+from ocuscreen.evaluation.report.fairness import by_column, fairness
+from ocuscreen.evaluation.report.figures import figures
+from ocuscreen.imaging.file import File
 from ocuscreen.inference.fundus import Equalised
-from ocuscreen.screening.file import File
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
-from ocuscreen.training.sampling import Sampler
+from ocuscreen.training.core.sampling import Sampler
 from tests.outside import public_rows
 from tests.results import image
 
@@ -46,7 +45,7 @@ def test_each_groups_errors_and_the_largest_gap_are_counted():
         ("C", "0", "green"): 2,  # no miss rate, which is not a rate of 0
     }
     cases = [
-        Case(row(n, ethnicity=group, glaucoma=label), *[image("left", kind)] * 2)
+        LabelledResult(row(n, ethnicity=group, glaucoma=label), *[image("left", kind)] * 2)
         for n, (group, label, kind) in enumerate(Counter(counts).elements())
     ]
     groups = by_column(cases, "ethnicity")

@@ -19,16 +19,16 @@ from PIL import Image
 from demo.camera import volume
 from demo.service import Service, wait_for
 from ocuscreen.domain.errors import Busy, UnreadableImage
+from ocuscreen.imaging.file import File
 from ocuscreen.imaging.geometry import Square, cut
-from ocuscreen.inference import cuda
 from ocuscreen.inference.cpu import CpuGraph
-from ocuscreen.inference.half import in_half
+from ocuscreen.inference.gpu import cuda
+from ocuscreen.inference.gpu.fp16 import in_half
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening import gpu_viewer
-from ocuscreen.screening.examiner import Order
-from ocuscreen.screening.file import File
+from ocuscreen.screening import executors
 from ocuscreen.screening.models import read_models
+from ocuscreen.screening.pipeline import Task
 from tests.pictures import DISC, file_of, retina_image, right_eye_jpeg, saved
 from tests.scans import drawn
 
@@ -51,14 +51,14 @@ def outliner(gpu):
 @pytest.fixture(scope="module", params=GPUS)
 def viewer(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gpu_viewer, "MOST_WORKERS", 1)
-        patch.setattr(gpu_viewer, "RETRY_SECONDS", 0.1)
-        with closing(gpu_viewer.GpuViewer(MODELS, Metrics(), request.param)) as viewer:
+        patch.setattr(executors, "MOST_WORKERS", 1)
+        patch.setattr(executors, "RETRY_SECONDS", 0.1)
+        with closing(executors.GpuExecutor(MODELS, Metrics(), request.param)) as viewer:
             yield viewer
 
 
 def see(viewer, data):
-    return viewer.see(Order([File.of("x", data)])).result(120).served
+    return viewer.see(Task([File.of("x", data)])).result(120).served
 
 
 def test_the_backbone_is_halved_and_the_head_is_not():

@@ -13,14 +13,14 @@ from demo.camera import volume
 from ocuscreen.cli.oct import replace_rules
 from ocuscreen.cli.validate import evaluate_manifest
 from ocuscreen.domain.errors import InvalidBundle
-from ocuscreen.evaluation.oct.labels import read_outlines
+from ocuscreen.evaluation.data.oct_labels import read_outlines
 from ocuscreen.evaluation.scoring import picture_of
 from ocuscreen.imaging.decode import decode
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.oct import read_oct_bundle, rules_of
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.resources import shipped
-from ocuscreen.screening.oct.assessment import assess
+from ocuscreen.screening.oct.findings import assess
 from ocuscreen.screening.oct.reader import ScanReader
 from ocuscreen.screening.oct.staging import stage_amd
 from ocuscreen.training.oct.model_labels import optic_discs

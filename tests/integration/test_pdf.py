@@ -6,8 +6,8 @@ from pypdf import PdfReader
 from ocuscreen.domain.review import MAX_COMMENT, Opinion
 from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.reports.pdf import pdf_report
-from ocuscreen.screening.release import withdrawn
-from ocuscreen.screening.signing import signed
+from ocuscreen.review.release import withdrawn
+from ocuscreen.review.signing import signed
 from tests.pictures import SMALL, saved
 from tests.results import image, screening
 

@@ -9,14 +9,11 @@ from scipy import stats
 
 from benchmarks.progression import retest_series
 from ocuscreen.domain.progression import FieldHistory
-from ocuscreen.evaluation.alerts import confirming_visit
-from ocuscreen.evaluation.backtest import first_alert, judge_forecasts
-from ocuscreen.evaluation.cohort import read_cohort
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.progression import ProgressionDescription
-from ocuscreen.screening.fields import Series
-from ocuscreen.screening.outlook import Outlook
-from ocuscreen.screening.progression import Forecaster
+from ocuscreen.visual_field.backtest import confirming_visit, first_alert, judge_forecasts
+from ocuscreen.visual_field.forecast import FieldDistribution, Forecaster, ProgressionDescription
+from ocuscreen.visual_field.series import FieldSeries
+from ocuscreen.visual_field.visits import read_cohort
 from tests.tables import public_tables
 
 START = date(2015, 1, 1)
@@ -134,14 +131,14 @@ def test_an_impossible_history_is_refused(fields, message):
 
 
 def test_an_outlook_has_the_quantiles_of_its_distribution():
-    outlook = Outlook(np.ones((1, 1)), np.array([[-7.0]]), np.array([[1.5]]))
+    outlook = FieldDistribution(np.ones((1, 1)), np.array([[-7.0]]), np.array([[1.5]]))
     expected = stats.logistic(-7, 1.5).ppf([0.05, 0.5, 0.95])
     assert outlook.quantiles([0.05, 0.5, 0.95])[:, 0] == pytest.approx(expected, abs=0.002)
 
 
 def test_progression_is_confirmed_by_two_low_fields_in_a_row():
     md_db = np.array([-1, -3, -4.5, -3, -4, -4.2, -6])
-    series = Series(np.arange(7.0), md_db, md_db * np.nan)
+    series = FieldSeries(np.arange(7.0), md_db, md_db * np.nan)
     assert (confirming_visit(series.first(5)), confirming_visit(series)) == (None, 5)
 
 

@@ -13,13 +13,13 @@ from demo.camera import photograph
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidBundle, InvalidRequest, InvalidSettings
 from ocuscreen.imaging.decode import decode
+from ocuscreen.imaging.file import File, requested
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.file import File, requested
+from ocuscreen.screening.fundus.reader import FundusReader
 from ocuscreen.screening.models import read_models
-from ocuscreen.screening.reader import Reader
 from ocuscreen.screening.screener import Screener
 from tests.outside import ROOT
 from tests.pictures import DISC, file_of, retina_image, right_eye_jpeg, saved
@@ -186,7 +186,7 @@ def test_two_patients_or_visits_are_never_merged(screener, retina, other, refusa
 
 def test_a_picture_is_read_the_same_with_a_free_helper_a_busy_one_or_none(retina):
     bundle, picture, release = read_bundle(FundusDescription), decode(retina), threading.Event()
-    read = Reader(Networks(bundle, "cpu"), bundle.description.preprocessing, Metrics())
+    read = FundusReader(Networks(bundle, "cpu"), bundle.description.preprocessing, Metrics())
     alone = read(picture)
     assert alone.disc.logits.shape == (50,)
     assert alone.disc.logits.std() > 0

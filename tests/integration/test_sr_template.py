@@ -6,8 +6,8 @@ import pytest
 
 from demo.camera import photograph, volume
 from ocuscreen.domain.context import Context
+from ocuscreen.imaging.file import File
 from ocuscreen.reports.sr import structured_report
-from ocuscreen.screening.file import File
 from tests.outside import run
 from tests.pictures import SMALL, file_of, saved
 from tests.scans import drawn

@@ -4,10 +4,10 @@ import pytest
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.glaucoma import Streams
-from ocuscreen.screening.file import File
+from ocuscreen.imaging.file import File
+from ocuscreen.screening.fundus.timeline import points, rises
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
-from ocuscreen.screening.timeline import points, rises
 from tests.results import FINDINGS, image, screening
 
 MODEL = "1.0.0+abc"

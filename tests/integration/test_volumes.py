@@ -7,8 +7,7 @@ from pydicom.sr.codedict import codes
 
 from demo.camera import b_scans, localiser, volume
 from ocuscreen.domain.errors import UnreadableImage
-from ocuscreen.screening.file import File, requested
-from ocuscreen.screening.series import picture_of_series, series_of
+from ocuscreen.imaging.file import File, picture_of_series, requested, series_of
 from tests.outside import run
 from tests.pictures import file_of, item
 

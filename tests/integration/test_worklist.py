@@ -8,7 +8,7 @@ import pytest
 
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.domain.vocabulary import Release
-from ocuscreen.screening.worklist import case_of
+from ocuscreen.review.worklist import case_of
 from ocuscreen.store import arrivals, audit, cases, deletion, studies
 from ocuscreen.store.studies import StoredFile, Study
 from tests.results import image, screening, with_grade

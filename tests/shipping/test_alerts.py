@@ -5,7 +5,7 @@ import re
 
 import yaml
 
-from ocuscreen.monitoring.checks import Kind
+from ocuscreen.monitoring.checks import CheckKind
 from tests.outside import ROOT, run
 
 RULES_FILE = ROOT / "helm/monitoring/alerts.yml"
@@ -65,7 +65,7 @@ def assert_firing(folder, situations):
 def test_the_operations_alerts_fire_when_they_should(tmp_path):
     named = [(series, minute, name and f"Ocuscreen{name}") for series, minute, name in OPERATIONS]
     assert_firing(tmp_path, named)
-    tested = {name for *_, name in named if name} | {kind.alert for kind in Kind}
+    tested = {name for *_, name in named if name} | {kind.alert for kind in CheckKind}
     assert tested == {rule["alert"] for rule in RULES}
 
 
@@ -74,7 +74,7 @@ def test_each_check_fires_its_own_alert(tmp_path):
         tmp_path,
         [
             ({f'ocuscreen_check_alerting{{check="{kind}", subject="{subject}"}}': "0 1"}, *then)
-            for kind in Kind
+            for kind in CheckKind
             for subject in ("urgent", "other")
             for then in ((0, None), (1, kind.alert))
         ],

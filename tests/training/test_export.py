@@ -12,16 +12,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from ocuscreen.imaging.geometry import Square, cut
-from ocuscreen.training.backbones import CROP_PX, pretrained
-from ocuscreen.training.classical import DecisionFunction
-from ocuscreen.training.disc import DiscNetwork, Member
-from ocuscreen.training.export import export
-from ocuscreen.training.heads import DeepHead, Dense, FusionHead, StructuralHead
-from ocuscreen.training.outline import OutlineNetwork
+from ocuscreen.training.baselines.classical import DecisionFunction
+from ocuscreen.training.core.export import export
+from ocuscreen.training.fundus.backbones import CROP_PX, pretrained
+from ocuscreen.training.fundus.disc import DiscNetwork, Member
+from ocuscreen.training.fundus.heads import DeepHead, Dense, FusionHead, StructuralHead
+from ocuscreen.training.fundus.outline import OutlineNetwork
+from ocuscreen.training.fundus.stages import DINOV2
+from ocuscreen.training.fundus.whole import WholeNetwork
+from ocuscreen.training.fundus.whole_views import SIZE_PX
 from ocuscreen.training.recipes import MOBILENET_V2
-from ocuscreen.training.stages import DINOV2
-from ocuscreen.training.whole import WholeNetwork
-from ocuscreen.training.whole_views import SIZE_PX
 from tests.pictures import DISC, retina_image
 
 

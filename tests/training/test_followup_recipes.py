@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 
 from ocuscreen.domain.progression import FieldHistory
-from ocuscreen.evaluation.measurements import ClinicalTable
+from ocuscreen.evaluation.data.measurements import ClinicalTable
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.progression import ProgressionDescription
-from ocuscreen.screening.progression import Forecaster
-from ocuscreen.training.clinical import ClinicalRecipe, Withholding
-from ocuscreen.training.field_loss import FieldLossRecipe
-from ocuscreen.training.progression import ProgressionRecipe
-from ocuscreen.training.recipe import Order
-from ocuscreen.training.tabular import folds
-from ocuscreen.training.workspace import Workspace
+from ocuscreen.training.core.recipe import TrainingRun
+from ocuscreen.training.core.workspace import Workspace
+from ocuscreen.training.tabular.clinical import ClinicalRecipe, Withholding
+from ocuscreen.training.tabular.field_loss import FieldLossRecipe
+from ocuscreen.training.tabular.fitting import folds
+from ocuscreen.training.tabular.progression import ProgressionRecipe
+from ocuscreen.visual_field.forecast import Forecaster, ProgressionDescription
 from tests.outside import public_rows
 from tests.tables import public_tables
 
@@ -47,7 +46,9 @@ def test_the_progression_recipe_learns_a_cohorts_rate(tmp_path):
             for year in range(6)
         ]
     (tmp_path / "visits.csv").write_text("\n".join(lines))
-    order = Order("progression", tmp_path / "visits.csv", Workspace(tmp_path / "work", 0), "2.0.0")
+    order = TrainingRun(
+        "progression", tmp_path / "visits.csv", Workspace(tmp_path / "work", 0), "2.0.0"
+    )
     bundle, card = ProgressionRecipe().with_steps({"head": 120}).train(order)
     bundle.write(tmp_path / "out", card)
 
@@ -65,7 +66,7 @@ def order_of(name, rows, folder):
     (folder / "images.csv").write_text(
         "\n".join(["path,source,split,patient,age,glaucoma", *lines])
     )
-    return Order(name, folder / "images.csv", Workspace(folder / "work", 0), "1.0.0")
+    return TrainingRun(name, folder / "images.csv", Workspace(folder / "work", 0), "1.0.0")
 
 
 def test_the_clinical_recipe_meets_its_target_by_cross_validation(tmp_path):

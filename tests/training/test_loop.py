@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from ocuscreen.training.loop import Learner, Schedule, fit
+from ocuscreen.training.core.loop import Learner, Schedule, fit
 
 
 class Line(Learner):

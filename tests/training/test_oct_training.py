@@ -6,13 +6,13 @@ import numpy as np
 from PIL import Image
 
 from ocuscreen.cli.oct import calibrate_scans
-from ocuscreen.evaluation.manifest import read_manifest
-from ocuscreen.evaluation.oct.labels import read_outlines
-from ocuscreen.evaluation.oct.scoring import score_scans
+from ocuscreen.evaluation.data.manifest import read_manifest
+from ocuscreen.evaluation.data.oct_labels import read_outlines
+from ocuscreen.evaluation.scoring import score_scans
 from ocuscreen.inference.oct import read_oct_bundle
+from ocuscreen.training.core.recipe import TrainingRun
+from ocuscreen.training.core.workspace import Workspace
 from ocuscreen.training.oct.recipes import OCT_RECIPES
-from ocuscreen.training.recipe import Order
-from ocuscreen.training.workspace import Workspace
 from tests.scans import drawn
 
 
@@ -31,7 +31,7 @@ def write_data(folder):
 
 def test_the_recipe_learns_and_detects_only_what_was_labelled(tmp_path):
     manifest, recipe = write_data(tmp_path), OCT_RECIPES["oct-biomarkers"].with_steps({"scan": 30})
-    bundle, card = recipe.train(Order("oct", manifest, Workspace(tmp_path / "work", 0), "1"))
+    bundle, card = recipe.train(TrainingRun("oct", manifest, Workspace(tmp_path / "work", 0), "1"))
     assert bundle.description.training.images_by_source == {"site": 18}, "no copy of a test scan"
     assert list(bundle.description.biomarkers) == ["drusen"]
     assert "| Subretinal fibrosis | no: not assessed | **Model-labelled" in card

@@ -5,13 +5,19 @@ import pytest
 import torch
 from xgboost import XGBClassifier
 
-from ocuscreen.evaluation.manifest import Row
+from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.imaging.enhance import evened, simulated_fluorescence
-from ocuscreen.screening.retina import RETINA_OUTPUTS
-from ocuscreen.training.cad_eye import Forests, boosted
-from ocuscreen.training.fundus import retina_graph
-from ocuscreen.training.retina import MOBILENET_V3, Encoder, RetinaNetwork, RetinaTuner, pooled
-from ocuscreen.training.retina_views import targets
+from ocuscreen.screening.fundus.findings import RETINA_OUTPUTS
+from ocuscreen.training.baselines.cad_eye import Forests, boosted
+from ocuscreen.training.fundus.recipes import retina_graph
+from ocuscreen.training.fundus.retina import (
+    MOBILENET_V3,
+    Encoder,
+    RetinaNetwork,
+    RetinaTuner,
+    pooled,
+)
+from ocuscreen.training.fundus.retina_views import targets
 from tests.pictures import retina_image
 from tests.training.test_export import run
 

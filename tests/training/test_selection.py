@@ -9,7 +9,7 @@ from PIL import Image
 
 from ocuscreen.cli.oct import select_biomarkers
 from ocuscreen.domain.errors import InvalidManifest
-from ocuscreen.evaluation.oct.selection import Candidate, brute_force_front, nsga2_front
+from ocuscreen.evaluation.biomarker_selection import Candidate, brute_force_front, nsga2_front
 
 STRONG = ["td", "md", "gv", "ga", "fopes", "sr"]
 WEAK = ["sd", "la", "nvm", "irzh", "srzh", "nrt", "mpes", "nezh"]

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageEnhance
 
 from demo.service import Service
 from ocuscreen.domain.context import Context
+from ocuscreen.imaging.file import File
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
-from ocuscreen.screening.file import File
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from tests.calling import client_of

@@ -10,7 +10,7 @@ from hl7apy.v2_5_1.tables import TABLES
 from pydicom.sr._concepts_dict import concepts
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
 
-from ocuscreen.domain import statuses
+from ocuscreen.domain import errors
 from ocuscreen.domain.findings import PRIVATE_SCHEME, RETINOPATHY_GRADES, Code, Finding
 from ocuscreen.domain.review import Opinion
 from ocuscreen.domain.revision import Withdrawal
@@ -18,8 +18,8 @@ from ocuscreen.reports.identifiers import dicom_uid
 from ocuscreen.reports.observations import SIDES, groups
 from ocuscreen.reports.oru import CHARACTER_SETS, oru
 from ocuscreen.reports.sr import DEVICE_UID
-from ocuscreen.screening.release import withdrawn
-from ocuscreen.screening.signing import signed
+from ocuscreen.review.release import withdrawn
+from ocuscreen.review.signing import signed
 from tests.outside import ROOT
 from tests.results import image, screening
 
@@ -87,7 +87,7 @@ def test_our_uids_are_uuids(uid):
 
 
 def test_the_store_statuses_mean_what_we_use_them_for():
-    ours = statuses.DUPLICATE, statuses.OUT_OF_RESOURCES, statuses.CANNOT_UNDERSTAND
+    ours = errors.DUPLICATE, errors.OUT_OF_RESOURCES, errors.CANNOT_UNDERSTAND
     assert [STORAGE_SERVICE_CLASS_STATUS[status][1] for status in ours] == [
         *("Duplication SOP Instance", "Refused: Out of Resources", "Cannot Understand")
     ]

@@ -2,13 +2,17 @@
 
 import pytest
 
-from ocuscreen.screening.clinical import Opinion
-from ocuscreen.screening.fusion import clinical_reasons, joined, with_clinical
+from ocuscreen.screening.fundus.clinical import (
+    ClinicalRisk,
+    clinical_reasons,
+    joined,
+    with_clinical,
+)
 from tests.results import FINDINGS, image, macula_centred
 
 
 def opinion(probability, doubts=False, refers=False):
-    return Opinion(probability, doubts=doubts, refers=refers, image_weight=0.5, model="")
+    return ClinicalRisk(probability, doubts=doubts, refers=refers, image_weight=0.5, model="")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ocuscreen.screening.image import counts
+from ocuscreen.screening.fundus.pipeline import counts
 from tests.results import FINDINGS, disc_centred, image, macula_centred
 
 QUALITIES = {

@@ -5,9 +5,9 @@ import pytest
 
 from demo.camera import b_scans
 from ocuscreen.domain.context import Context
-from ocuscreen.screening.file import File
-from ocuscreen.screening.laterality import placed
-from ocuscreen.screening.reader import Reading
+from ocuscreen.imaging.file import File
+from ocuscreen.screening.fundus.reader import FundusReading
+from ocuscreen.screening.identity import placed
 from tests.pictures import file_of
 from tests.results import image
 from tests.unit.test_scan_assessment import DRUSEN, frame, scan_image
@@ -24,7 +24,7 @@ def files(count=1, **tags):
     ("chance", "eye"), [(1, "right"), (0.75, "right"), (0.74, None), (0.26, None), (0.25, "left")]
 )
 def test_the_pixels_tell_the_eye_only_when_they_are_sure_enough(chance, eye):
-    assert Reading("fundus", None, right_eye_chance=chance).eye(least_chance=0.75) == eye
+    assert FundusReading("fundus", None, right_eye_chance=chance).eye(least_chance=0.75) == eye
 
 
 @pytest.mark.parametrize(

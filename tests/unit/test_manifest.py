@@ -1,9 +1,9 @@
 import pytest
 
 from ocuscreen.domain.errors import InvalidManifest
-from ocuscreen.evaluation.manifest import read_manifest
+from ocuscreen.evaluation.data.groups import fitting_and_checking
+from ocuscreen.evaluation.data.manifest import read_manifest
 from ocuscreen.evaluation.scoring import for_each
-from ocuscreen.evaluation.site import fitting_and_checking
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from ocuscreen.domain.review import Opinion
 from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.reports.oru import oru
-from ocuscreen.screening.release import released, withdrawn
-from ocuscreen.screening.signing import signed
+from ocuscreen.review.release import released, withdrawn
+from ocuscreen.review.signing import signed
 from ocuscreen.settings import ORDER_FIELDS, Hl7Profile
 from tests.outside import ROOT
 from tests.results import image, screening

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocuscreen.domain.vocabulary import Release
-from ocuscreen.screening.release import released
+from ocuscreen.review.release import released
 from tests.results import image, screening
 
 

@@ -8,8 +8,8 @@ from ocuscreen.imaging.bscan import Band
 from ocuscreen.inference.bundle import Calibration, Training
 from ocuscreen.inference.oct import OCT_FINDINGS, OctDescription
 from ocuscreen.reports.readings import readings
-from ocuscreen.screening.oct.assessment import assess
-from ocuscreen.screening.oct.image import scan_result
+from ocuscreen.screening.oct.findings import assess
+from ocuscreen.screening.oct.pipeline import scan_result
 from ocuscreen.screening.oct.reader import FrameReading, ScanReading
 from tests.unit.test_staging import RULES
 

@@ -13,8 +13,8 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Act, Opinion
 from ocuscreen.domain.vocabulary import Eye, Release
 from ocuscreen.reports.oru import oru
-from ocuscreen.screening.release import released
-from ocuscreen.screening.signing import signed
+from ocuscreen.review.release import released
+from ocuscreen.review.signing import signed
 from ocuscreen.screening.triage import triage
 from tests.results import image, screening, with_grade
 

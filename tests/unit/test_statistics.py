@@ -6,8 +6,8 @@ from scipy import stats
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
-from ocuscreen.evaluation import statistics
-from ocuscreen.evaluation.overfitting import from_curve
+from ocuscreen import statistics
+from ocuscreen.evaluation.report.content import overfitting_from_curve
 from ocuscreen.inference.bundle import StageRecord
 
 
@@ -114,7 +114,8 @@ def test_a_rising_validation_loss_warns_of_overfitting(last, warned):
         {"step": n, "training_loss": t, "validation_loss": v} for n, (t, v) in enumerate(losses)
     ]
     assert (
-        bool(list(from_curve(StageRecord(name="x", samples=1, minutes=1, curve=curve)))) == warned
+        bool(list(overfitting_from_curve(StageRecord(name="x", samples=1, minutes=1, curve=curve))))
+        == warned
     )
 
 

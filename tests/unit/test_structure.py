@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocuscreen.domain.vocabulary import Eye
-from ocuscreen.imaging.geometry import Square, cut, field_of_view
-from ocuscreen.imaging.outlines import fill
-from ocuscreen.screening.structure import measure
+from ocuscreen.imaging.geometry import Square, cut, field_of_view, fill
+from ocuscreen.screening.fundus.disc import measure_structure
 
 GREY = np.full((168, 168, 3), 128, np.uint8)
 
@@ -18,7 +17,7 @@ def ellipse(x, y, width, height):
 
 def test_known_ellipses_give_their_ratios_areas_and_rims():
     maps = np.stack([ellipse(0.5, 0.5, 0.5, 0.5), ellipse(0.45, 0.48, 0.3, 0.2)])
-    found = measure(GREY, maps, Eye.RIGHT)
+    found = measure_structure(GREY, maps, Eye.RIGHT)
     assert (found.vertical_cdr, found.horizontal_cdr) == pytest.approx((0.4, 0.6), abs=0.01)
     assert found.disc_area == pytest.approx(np.pi * 0.25**2, rel=0.02)
     assert found.cup_area == pytest.approx(np.pi * 0.15 * 0.1, rel=0.03)
@@ -26,18 +25,18 @@ def test_known_ellipses_give_their_ratios_areas_and_rims():
     assert rims == pytest.approx((0.34, 0.26, 0.3, 0.1), abs=0.01)
     assert not found.follows_isnt
     assert found.features.shape == (22,)
-    assert measure(GREY, maps, Eye.LEFT).nasal == pytest.approx(0.1, abs=0.01)
+    assert measure_structure(GREY, maps, Eye.LEFT).nasal == pytest.approx(0.1, abs=0.01)
 
 
 def test_a_rim_that_narrows_from_inferior_to_temporal_follows_isnt():
     maps = np.stack([ellipse(0.5, 0.5, 0.5, 0.5), ellipse(0.48, 0.49, 0.3, 0.2)])
-    assert measure(GREY, maps, Eye.RIGHT).follows_isnt
+    assert measure_structure(GREY, maps, Eye.RIGHT).follows_isnt
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([-30, 0, 30]), st.sampled_from([0, 5]))
 def test_any_maps_give_finite_features(seed, level, noise):
     rng = np.random.default_rng(seed)
-    found = measure(
+    found = measure_structure(
         rng.integers(256, size=GREY.shape, dtype=np.uint8), rng.normal(level, noise, (2, 42, 42))
     )
     assert np.isfinite(found.features).all()

@@ -6,10 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocuscreen.evaluation.bands import Eyes, allowed_misses, joint_margins, patients_needed
-from ocuscreen.evaluation.fitting import fit_threshold
+from ocuscreen.evaluation.calibration.bands import (
+    Eyes,
+    allowed_misses,
+    joint_margins,
+    patients_needed,
+)
+from ocuscreen.evaluation.calibration.fundus import fit_threshold
 from ocuscreen.inference.bundle import Calibration
-from ocuscreen.screening.glaucoma import glaucoma_finding
+from ocuscreen.screening.fundus.disc import glaucoma_finding
 from ocuscreen.screening.uncertainty import judge
 
 FITTED = Calibration(red_margin=1, green_margin=3)

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.results import deciding
 from ocuscreen.domain.vocabulary import Release
-from ocuscreen.screening.reason import Reason
-from ocuscreen.screening.release import released
-from ocuscreen.screening.retina import RETINA_FINDINGS
+from ocuscreen.review.release import released
+from ocuscreen.screening.fundus.findings import RETINA_FINDINGS
 from ocuscreen.screening.triage import side_by_side, triage
 from tests.results import (
     FINDINGS,

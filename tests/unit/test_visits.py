@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from ocuscreen.domain.errors import InvalidManifest
-from ocuscreen.evaluation.visits import read_visits
+from ocuscreen.visual_field.visits import read_visits
 
 VISITS = [(date(2021, 3, 4), -3.1), (date(2022, 3, 24), -4.0), (date(2023, 9, 1), -5.25)]
 

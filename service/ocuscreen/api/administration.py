@@ -12,8 +12,8 @@ from ocuscreen.domain.context import Identifier
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.value import Value
 from ocuscreen.store import audit, deliveries
-from ocuscreen.store.deliveries import Delivery, State
-from ocuscreen.workflows.corrections import Reason, Reassignment
+from ocuscreen.store.deliveries import Delivery, DeliveryState
+from ocuscreen.workflows.corrections import Justification, Reassignment
 from ocuscreen.workflows.delivery import replay
 from ocuscreen.workflows.erasure import Erasure, erase_patient
 from ocuscreen.workflows.routes import DestinationName
@@ -37,7 +37,7 @@ class WhoseData(Value):
 
 @router.post("/screenings/{screening_id}/release", responses=documented(404, 409))
 def release(
-    service: TheService, caller: Administrator, screening_id: str, why: Reason
+    service: TheService, caller: Administrator, screening_id: str, why: Justification
 ) -> Screening:
     """Dismisses the screening's flags. If they held it, it is sent, as a new revision."""
     return linked(service.corrections.release(screening_id, why.reason, caller.name))
@@ -45,7 +45,7 @@ def release(
 
 @router.post("/screenings/{screening_id}/withdraw", responses=documented(404, 409))
 def withdraw(
-    service: TheService, caller: Administrator, screening_id: str, why: Reason
+    service: TheService, caller: Administrator, screening_id: str, why: Justification
 ) -> Screening:
     """Sends a retraction wherever a report of it went."""
     return linked(service.corrections.withdraw(screening_id, why.reason, caller.name))
@@ -63,7 +63,7 @@ def reassign(
 def list_undelivered(
     archive: TheArchive,
     _: Administrator,
-    state: State = State.REFUSED,
+    state: DeliveryState = DeliveryState.REFUSED,
     destination: DestinationName | None = None,
     limit: Limit = 100,
 ) -> list[Delivery]:
@@ -92,7 +92,7 @@ def list_audit(
     actor: str | None = None,
     before: Annotated[int | None, Query(ge=0, lt=2**53, description="An entry's `id`")] = None,
     limit: Limit = 100,
-) -> list[audit.Entry]:
+) -> list[audit.AuditEntry]:
     """Who read or changed which result, newest first."""
     with archive.engine.connect() as connection:
         return audit.newest(connection, screening_id, actor, before, limit)

@@ -13,10 +13,9 @@ from pydicom import Dataset
 from ocuscreen.api.callers import Submitter, TheService
 from ocuscreen.api.multipart import boundary_of, parts_of
 from ocuscreen.api.problems import documented
-from ocuscreen.domain.errors import Busy, Misdirected, OcuscreenError
+from ocuscreen.domain.errors import Busy, Misdirected, OcuscreenError, status_of
 from ocuscreen.domain.results import DicomSource
-from ocuscreen.domain.statuses import status_of
-from ocuscreen.screening.file import File
+from ocuscreen.imaging.file import File
 from ocuscreen.workflows.service import Service
 
 

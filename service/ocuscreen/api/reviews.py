@@ -14,7 +14,7 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Opinion, Rank, Standing
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Modality
-from ocuscreen.screening.worklist import Case
+from ocuscreen.review.worklist import Case
 from ocuscreen.store import audit, cases
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.reviews import Signer

@@ -9,9 +9,9 @@ from ocuscreen.api.problems import documented
 from ocuscreen.api.screenings import visible
 from ocuscreen.domain.context import Identifier, Patient
 from ocuscreen.domain.errors import InvalidRequest
-from ocuscreen.domain.timeline import Timeline
+from ocuscreen.domain.glaucoma import Timeline
 from ocuscreen.domain.vocabulary import Eye
-from ocuscreen.screening.timeline import points
+from ocuscreen.screening.fundus.timeline import points
 from ocuscreen.store.audit import Action
 from ocuscreen.store.history import history_of
 

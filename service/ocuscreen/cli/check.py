@@ -7,13 +7,13 @@ from functools import partial
 from ocuscreen.access import tls
 from ocuscreen.domain.errors import OcuscreenError
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.progression import ProgressionDescription
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings, read_settings
 from ocuscreen.store import deliveries, studies
 from ocuscreen.store.database import OUTAGES, open_database
 from ocuscreen.store.storage import open_storage
+from ocuscreen.visual_field.forecast import ProgressionDescription
 from ocuscreen.workflows.routes import DESTINATIONS, destinations
 
 FIXES: dict[str, str] = {
@@ -58,7 +58,7 @@ def _database(settings: Settings) -> str:
         waiting = studies.count_unsettled(connection)
         pending, refused = (
             sum(deliveries.count(connection, state, name) for name in DESTINATIONS)
-            for state in (deliveries.State.PENDING, deliveries.State.REFUSED)
+            for state in (deliveries.DeliveryState.PENDING, deliveries.DeliveryState.REFUSED)
         )
     return f"{waiting} studies to screen, {pending} reports to send, {refused} refused"
 

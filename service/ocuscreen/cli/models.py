@@ -16,11 +16,11 @@ from ocuscreen.inference.bundle import (
     read_bundle,
     refuse_to_overwrite,
 )
-from ocuscreen.inference.progression import ProgressionDescription
 from ocuscreen.progress import tracked
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import read_settings
+from ocuscreen.visual_field.forecast import ProgressionDescription
 
 SHIPPED = "shipped"
 

@@ -12,13 +12,13 @@ from sqlalchemy import Engine
 from ocuscreen.cli.commands import site
 from ocuscreen.cli.terminal import console
 from ocuscreen.monitoring.acknowledging import read_period
-from ocuscreen.monitoring.checks import Check, State
+from ocuscreen.monitoring.checks import Check, CheckState
 from ocuscreen.monitoring.monitor import Monitor
 from ocuscreen.monitoring.status import read_status
 from ocuscreen.screening.models import read_models
 from ocuscreen.settings import read_settings
 
-STYLES = {State.ALERT: "bold red", State.OK: "green"}
+STYLES = {CheckState.ALERT: "bold red", CheckState.OK: "green"}
 
 
 def run_and_show(engine: Engine, period: str | None, as_json: bool) -> bool:
@@ -31,7 +31,7 @@ def run_and_show(engine: Engine, period: str | None, as_json: bool) -> bool:
         else:
             status = read_status(connection)
             reports, checks = list(status.reports.values()), status.by_period
-    alerts = [check for _, check in checks if check.state == State.ALERT]
+    alerts = [check for _, check in checks if check.state == CheckState.ALERT]
     if as_json:
         listed = [{"window": window, **check.model_dump(mode="json")} for window, check in checks]
         figures = {each.name: each.model_dump(mode="json", exclude={"checks"}) for each in reports}
@@ -42,7 +42,7 @@ def run_and_show(engine: Engine, period: str | None, as_json: bool) -> bool:
 
 
 def _print(checks: Sequence[tuple[str, Check]], alerts: Sequence[Check]) -> None:
-    state, about = Column("State", no_wrap=True), Column("Of", overflow="fold")
+    state, about = Column("CheckState", no_wrap=True), Column("Of", overflow="fold")
     table = Table(state, "Check", about, "When", "Found", box=box.SIMPLE_HEAD, pad_edge=False)
     for window, check in checks:
         said = map(Text, (check.kind.label, check.about, window, check.says))

@@ -11,10 +11,10 @@ from rich.console import Console
 from ocuscreen.cli.summary import oct_summary
 from ocuscreen.cli.terminal import console, titled_table
 from ocuscreen.domain.errors import InvalidManifest, InvalidSettings
-from ocuscreen.evaluation.oct.card import describe_oct_fit, oct_card
-from ocuscreen.evaluation.oct.figures import OctReport, oct_report
-from ocuscreen.evaluation.oct.fitting import calibrated_oct
-from ocuscreen.evaluation.oct.scoring import ScoredScan
+from ocuscreen.evaluation.calibration.oct import calibrated_oct
+from ocuscreen.evaluation.cards.oct import describe_oct_fit, oct_card
+from ocuscreen.evaluation.report.oct import OctReport, oct_report
+from ocuscreen.evaluation.scoring import ScoredScan
 from ocuscreen.inference.bundle import refuse_to_overwrite
 from ocuscreen.inference.oct import RULES_FILE, OctBundle, read_oct_bundle
 from ocuscreen.inference.rules import parse_rules
@@ -58,26 +58,28 @@ def replace_rules(table: Path, out: Path, models: Path | None) -> None:
 def select_biomarkers(table: Path | None, plot: Path, models: Path | None, seed: int) -> None:
     if not find_spec("pymoo"):
         raise InvalidSettings("selection needs the 'train' extra: pip install '.[train]'")
-    from ocuscreen.evaluation.oct import selection
+    from ocuscreen.evaluation import biomarker_selection
 
     if table:
-        candidates = selection.read_candidates(table)
+        candidates = biomarker_selection.read_candidates(table)
     else:
-        candidates = selection.bundle_candidates(read_oct_bundle(read_settings(models).models_dir))
-    front = selection.nsga2_front(candidates, seed)
+        candidates = biomarker_selection.bundle_candidates(
+            read_oct_bundle(read_settings(models).models_dir)
+        )
+    front = biomarker_selection.nsga2_front(candidates, seed)
     if not front:
         raise InvalidManifest("no choice of these biomarkers performs well and covers every stage")
     shown = titled_table("Pareto front", "", "Performance", "Significance", "Biomarkers")
-    balanced = selection.most_balanced(front)
+    balanced = biomarker_selection.most_balanced(front)
     for number, choice in enumerate(front, 1):
         scores = f"{choice.performance:.2f}", f"{choice.significance:.2f}"
         shown.add_row(f"{number}{'*' * (choice == balanced)}", *scores, ", ".join(choice.names))
     console.print(shown, "* The most balanced.", soft_wrap=False)
     exact = []
-    if len(candidates) <= selection.MAX_FOR_BRUTE_FORCE:
-        exact = selection.brute_force_front(candidates)
+    if len(candidates) <= biomarker_selection.MAX_FOR_BRUTE_FORCE:
+        exact = biomarker_selection.brute_force_front(candidates)
         found = {(choice.performance, choice.significance) for choice in front}
         hits = sum((choice.performance, choice.significance) in found for choice in exact)
         print(f"NSGA-II found {hits} of the {len(exact)} points that brute force gives.")
-    selection.plot_front(front, exact).savefig(plot, format="png")
+    biomarker_selection.plot_front(front, exact).savefig(plot, format="png")
     print(f"Wrote the plot to {plot}")

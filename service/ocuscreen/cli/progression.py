@@ -11,11 +11,10 @@ from rich.table import Table
 from ocuscreen.cli.terminal import console
 from ocuscreen.domain.progression import FieldHistory, Progression
 from ocuscreen.domain.results import DISCLAIMER
-from ocuscreen.evaluation.visits import Whose, read_visits
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.progression import ProgressionDescription
-from ocuscreen.screening.progression import Forecaster
 from ocuscreen.settings import read_settings
+from ocuscreen.visual_field.forecast import Forecaster, ProgressionDescription
+from ocuscreen.visual_field.visits import Whose, read_visits
 
 
 def follow_visits(

@@ -16,15 +16,14 @@ from ocuscreen.domain.errors import InvalidSettings, NotFound, OcuscreenError, U
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.imaging.content import MAX_FILE_BYTES
+from ocuscreen.imaging.file import File, images_of, picture_of_series, requested
 from ocuscreen.imaging.raster import is_overlay, save_overlay
 from ocuscreen.progress import tracked
 from ocuscreen.reports.fluorescence import draw_fluorescence
 from ocuscreen.reports.overlay import draw_overlay
-from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.identity import is_same_person
 from ocuscreen.screening.models import read_models
-from ocuscreen.screening.screener import Screener, images_of
-from ocuscreen.screening.series import picture_of_series
+from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import read_settings
 
 FOLDER_LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx"}

@@ -7,8 +7,8 @@ from rich.table import Table
 from ocuscreen.cli.terminal import counted, titled_table
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.cases import POOLED
-from ocuscreen.evaluation.oct.figures import OctReport
-from ocuscreen.evaluation.report import BundleReport
+from ocuscreen.evaluation.report.content import BundleReport
+from ocuscreen.evaluation.report.oct import OctReport
 
 
 def summary(bundle: BundleReport) -> Iterator[Table]:

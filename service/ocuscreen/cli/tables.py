@@ -13,10 +13,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.quality import Problem
 from ocuscreen.domain.results import DISCLAIMER, OEDEMA_CAVEAT, FindingResult, Screening
 from ocuscreen.domain.vocabulary import Urgency
-from ocuscreen.reports.cells import as_text
+from ocuscreen.spreadsheet import as_text
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ Outcome = Screening | Failure
 
 
 @dataclass(frozen=True)
-class Line:
+class ResultLine:
     """One image. The decision, the colour and the reasons are its whole screening's."""
 
     file: str
@@ -60,15 +60,15 @@ class Line:
         return cells
 
 
-def lines_of(outcome: Outcome) -> list[Line]:
+def lines_of(outcome: Outcome) -> list[ResultLine]:
     if isinstance(outcome, Failure):
-        return [Line(outcome.name, error=outcome.message.removeprefix(f"{outcome.name}: "))]
+        return [ResultLine(outcome.name, error=outcome.message.removeprefix(f"{outcome.name}: "))]
     lines = []
     for image in outcome.images:
         retinopathy = image.findings.get(Finding.DIABETIC_RETINOPATHY)
         is_unreadable = Problem.UNREADABLE in image.quality.problems
         lines.append(
-            Line(
+            ResultLine(
                 file=image.name,
                 modality=image.modality,
                 eye=image.eye or "",
@@ -88,14 +88,14 @@ def lines_of(outcome: Outcome) -> list[Line]:
     return lines
 
 
-def write_csv(lines: Sequence[Line], path: Path) -> None:
+def write_csv(lines: Sequence[ResultLine], path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8-sig") as file:  # Excel needs the mark
         writer = csv.writer(file)
-        writer.writerow(Line("").cells())
+        writer.writerow(ResultLine("").cells())
         writer.writerows(map(as_text, line.cells().values()) for line in lines)
 
 
-def print_table(lines: Sequence[Line]) -> None:
+def print_table(lines: Sequence[ResultLine]) -> None:
     table = Table(
         Column("File", overflow="fold"),
         "Decision",

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from ocuscreen.evaluation.statistics import Rate
+    from ocuscreen.statistics import Rate
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 """Standard output. Names and labels are users' text, and stay as they were written."""

@@ -25,9 +25,9 @@ def train_recipe(
 ) -> None:
     if not (find_spec("torch") and find_spec("timm")):
         raise InvalidSettings("training needs the 'train' extra: pip install '.[train]'")
-    from ocuscreen.training.recipe import Order
+    from ocuscreen.training.core.recipe import TrainingRun
+    from ocuscreen.training.core.workspace import Workspace
     from ocuscreen.training.recipes import RECIPES
-    from ocuscreen.training.workspace import Workspace
 
     if name not in RECIPES:
         raise InvalidSettings(f"there is no recipe '{name}'; use {', '.join(RECIPES)}")
@@ -35,7 +35,7 @@ def train_recipe(
     workspace = Workspace(work or user_cache_path("ocuscreen") / "training", seed)
     refuse_to_overwrite(out, recipe.kind)
     models_dir = read_settings().models_dir
-    order = Order(name, data, workspace, version, leave_out, models_dir, weight_by)
+    order = TrainingRun(name, data, workspace, version, leave_out, models_dir, weight_by)
     bundle, card = recipe.train(order)
     print(f"Wrote the bundle {bundle.label} to {bundle.write(out, card)}")
 

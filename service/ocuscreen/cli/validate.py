@@ -8,18 +8,15 @@ from ocuscreen.cli.summary import gap_table, summary
 from ocuscreen.cli.terminal import console
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.vocabulary import Modality
-from ocuscreen.evaluation.card import describe_fit, model_card
+from ocuscreen.evaluation.calibration.equalising import equalised, gap_changes
+from ocuscreen.evaluation.calibration.fundus import calibrated
+from ocuscreen.evaluation.cards.fundus import describe_fit, model_card
 from ocuscreen.evaluation.cases import cases_of
-from ocuscreen.evaluation.equalising import equalised, gap_changes
-from ocuscreen.evaluation.fitting import calibrated
-from ocuscreen.evaluation.groups import grouping
-from ocuscreen.evaluation.manifest import read_manifest
-from ocuscreen.evaluation.oct.scoring import rescored
-from ocuscreen.evaluation.page import write_report
-from ocuscreen.evaluation.report import Run, build_report
-from ocuscreen.evaluation.routing import routed
-from ocuscreen.evaluation.scoring import score
-from ocuscreen.evaluation.site import fitting_and_checking
+from ocuscreen.evaluation.data.groups import fitting_and_checking, grouping
+from ocuscreen.evaluation.data.manifest import read_manifest
+from ocuscreen.evaluation.report.content import Run, build_report
+from ocuscreen.evaluation.report.page import write_report
+from ocuscreen.evaluation.scoring import rescored, routed, score
 from ocuscreen.inference.bundle import Bundle, D, refuse_to_overwrite
 from ocuscreen.screening.models import read_models
 from ocuscreen.settings import read_settings

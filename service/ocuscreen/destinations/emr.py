@@ -20,12 +20,12 @@ MSA = re.compile(r"[\r\n]MSA(?P<bar>.)(?P<code>[AC][AER])(?P=bar)(?P<rest>.*)", 
 
 
 @dataclass(frozen=True)
-class Link:
+class MllpEndpoint:
     peer: Peer
     tls: ssl.SSLContext | None = None
 
 
-def send(link: Link, message: bytes, control_id: str) -> None:
+def send(link: MllpEndpoint, message: bytes, control_id: str) -> None:
     """Returns once the peer has accepted this very message."""
     fault = "the EMR sent no acknowledgement"
     with _connected(link) as connection:
@@ -45,14 +45,14 @@ def send(link: Link, message: bytes, control_id: str) -> None:
     raise DeliveryDeclined(fault)
 
 
-def probe(link: Link) -> str:
+def probe(link: MllpEndpoint) -> str:
     """HL7 has no echo, and a test message would land in someone's inbox."""
     with _connected(link):
         return "it takes a connection"
 
 
 @contextmanager
-def _connected(link: Link) -> Iterator[socket.socket]:
+def _connected(link: MllpEndpoint) -> Iterator[socket.socket]:
     try:
         with socket.create_connection((link.peer.host, link.peer.port), TIMEOUT_SECONDS) as plain:
             if link.tls:

@@ -13,8 +13,7 @@ from pynetdicom.association import Association
 from pynetdicom.dimse import DIMSEServiceProvider
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
-from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
-from ocuscreen.domain.statuses import DUPLICATE
+from ocuscreen.domain.errors import DUPLICATE, DeliveryDeclined, DeliveryFailed, DeliveryRefused
 from ocuscreen.settings import Peer
 
 CONNECT_SECONDS = 10
@@ -29,13 +28,13 @@ SENT_CLASSES = (
 
 
 @dataclass(frozen=True)
-class Link:
+class PacsEndpoint:
     peer: Peer
     calling_title: str
     tls: ssl.SSLContext | None = None
 
 
-def store(link: Link, datasets: Sequence[Dataset]) -> None:
+def store(link: PacsEndpoint, datasets: Sequence[Dataset]) -> None:
     """Returns once the peer has acknowledged the report, which comes first, and all the rest."""
     with _associated(link, (dataset.SOPClassUID for dataset in datasets)) as association:
         accepted = {context.abstract_syntax for context in association.accepted_contexts}
@@ -52,7 +51,7 @@ def store(link: Link, datasets: Sequence[Dataset]) -> None:
             raise DeliveryRefused(f"the PACS took the report, but does not accept {kind}")
 
 
-def probe(link: Link, with_pdf: bool = False) -> str:
+def probe(link: PacsEndpoint, with_pdf: bool = False) -> str:
     classes = [each for each in SENT_CLASSES if with_pdf or each != uid.EncapsulatedPDFStorage]
     with _associated(link, classes) as association:
         for context in association.rejected_contexts:
@@ -77,7 +76,7 @@ def _send(association: Association, dataset: Dataset) -> None:
 
 
 @contextmanager
-def _associated(link: Link, classes: Iterable[uid.UID]) -> Iterator[Association]:
+def _associated(link: PacsEndpoint, classes: Iterable[uid.UID]) -> Iterator[Association]:
     peer, entity = link.peer, AE(link.calling_title)
     entity.connection_timeout = CONNECT_SECONDS
     for sop_class in dict.fromkeys(classes):

@@ -14,8 +14,7 @@ from pynetdicom import AE, _config, evt
 from ocuscreen.access import tls
 from ocuscreen.dicom.listener import MAX_PDU_BYTES, Greeter, Listener
 from ocuscreen.dicom.spool import Spool, Spooling
-from ocuscreen.domain.errors import OcuscreenError
-from ocuscreen.domain.statuses import OUT_OF_RESOURCES, STORED, status_of
+from ocuscreen.domain.errors import OUT_OF_RESOURCES, STORED, OcuscreenError, status_of
 from ocuscreen.metrics import Metrics
 from ocuscreen.settings import Settings
 

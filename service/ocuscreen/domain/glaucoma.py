@@ -1,9 +1,14 @@
-"""What a result says of glaucoma beyond the photograph's own finding."""
+"""What a result says of glaucoma beyond the finding: the disc, the field, and change over time."""
 
+from datetime import datetime
 from typing import Literal
 
+from ocuscreen.domain.context import Patient
 from ocuscreen.domain.progression import Severity
-from ocuscreen.domain.value import Value
+from ocuscreen.domain.value import Share, Value
+from ocuscreen.domain.vocabulary import (
+    Eye,
+)
 
 
 class Streams(Value):
@@ -29,3 +34,48 @@ class FieldEstimate(Value):
     severity: Severity | None = None
     slope_db_per_year: float | None = None
     model: str
+
+
+Outline = list[tuple[float, float]]
+
+
+class RimWidths(Value):
+    """In disc diameters."""
+
+    inferior: float
+    superior: float
+    nasal: float
+    temporal: float
+
+
+class Disc(Value):
+    """Areas and outlines are in pixels of the upright, full-size image."""
+
+    vertical_cdr: Share
+    horizontal_cdr: Share
+    area_cdr: Share
+    disc_area_px: int
+    rim_area_px: int
+    rim_widths_dd: RimWidths
+    follows_isnt: bool
+    disc_outline: Outline
+    cup_outline: Outline
+
+
+class Point(Value):
+    """One eye at one screening: the means over its gradable photographs."""
+
+    screening_id: str
+    captured_at: datetime
+    """When the screening was made, if nothing says when its photographs were taken."""
+    glaucoma_probability: float
+    """The photographs' own, with no clinical values."""
+    vertical_cdr: float
+    model: str
+    """Probabilities from different bundles are not on one scale."""
+
+
+class Timeline(Value):
+    patient: Patient
+    eyes: dict[Eye, list[Point]]
+    """Oldest first."""

@@ -36,7 +36,7 @@ class Severity(StrEnum):
         return list(cls)[sum(md_db < edge for edge in (DEFECT_DB, MODERATE_DB, ADVANCED_DB))]
 
 
-class Visit(Value):
+class FieldVisit(Value):
     date: Day
     md_db: MeanDeviation
     """Mean deviation. Loss is negative, as a Humphrey analyser prints it."""
@@ -46,14 +46,14 @@ class Visit(Value):
 class FieldHistory(Value):
     """One eye's visits, in any order."""
 
-    visits: list[Visit] = Field(min_length=1, max_length=MAX_VISITS)
+    visits: list[FieldVisit] = Field(min_length=1, max_length=MAX_VISITS)
     age_at_first_visit: Age | None = None
     forecast_dates: list[Day] | None = Field(default=None, max_length=MAX_FORECASTS)
     """If absent: one, three and five years after the last visit."""
 
     @field_validator("visits")
     @classmethod
-    def _in_order(cls, visits: list[Visit]) -> list[Visit]:
+    def _in_order(cls, visits: list[FieldVisit]) -> list[FieldVisit]:
         day, count = Counter(visit.date for visit in visits).most_common(1)[0]
         if count > 1:
             raise ValueError(f"{count} visits are dated {day}; give one field a day, of one eye")

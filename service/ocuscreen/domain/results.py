@@ -1,20 +1,19 @@
 """A screening, as it is stored and as every way out reads it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from ocuscreen.domain.amd import Amd
 from ocuscreen.domain.context import Clinical
 from ocuscreen.domain.errors import NotFound
-from ocuscreen.domain.features import Features
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.glaucoma import FieldEstimate, Streams
-from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.glaucoma import Disc, FieldEstimate, Streams
+from ocuscreen.domain.quality import Features, Problem, Quality
 from ocuscreen.domain.review import Proposal, Review
 from ocuscreen.domain.revision import Revision
-from ocuscreen.domain.value import Value
+from ocuscreen.domain.value import Share, Value
 from ocuscreen.domain.vocabulary import (
     Decision,
     Eye,
@@ -28,20 +27,6 @@ from ocuscreen.domain.vocabulary import (
 
 DISCLAIMER = "Decision support that no regulator has cleared. It is not a diagnosis."
 OEDEMA_CAVEAT = "Macular oedema is not assessed from photographs."
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Outline = list[tuple[float, float]]
-
-
-class Quality(Value):
-    gradable: bool
-    """Whether it is good enough for any finding."""
-    score: Share
-    """Higher is better; below 0.5 the image is ungradable."""
-    problems: list[Problem]
-    """A gradable image may have some: they are why it does not serve for every finding."""
-    gradable_for: list[Finding] = []
-    """The findings that it is good enough to rule out."""
 
 
 class FindingResult(Value):
@@ -76,29 +61,6 @@ class FindingResult(Value):
         if self.positive:
             return "suspected"
         return "unlikely" if self.triage == Triage.GREEN else "not ruled out"
-
-
-class RimWidths(Value):
-    """In disc diameters."""
-
-    inferior: float
-    superior: float
-    nasal: float
-    temporal: float
-
-
-class Disc(Value):
-    """Areas and outlines are in pixels of the upright, full-size image."""
-
-    vertical_cdr: Share
-    horizontal_cdr: Share
-    area_cdr: Share
-    disc_area_px: int
-    rim_area_px: int
-    rim_widths_dd: RimWidths
-    follows_isnt: bool
-    disc_outline: Outline
-    cup_outline: Outline
 
 
 class HeatMap(Value):

@@ -1,6 +1,8 @@
 """What every stored or exchanged record is made from."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Value(BaseModel):
@@ -15,3 +17,6 @@ class Value(BaseModel):
         use_attribute_docstrings=True,
         hide_input_in_errors=True,
     )
+
+
+Share = Annotated[float, Field(ge=0, le=1)]

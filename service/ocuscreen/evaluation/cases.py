@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -10,17 +11,19 @@ from ocuscreen.domain.arrays import Flags, Floats
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult
 from ocuscreen.domain.vocabulary import Eye
-from ocuscreen.evaluation.groups import group_of
-from ocuscreen.evaluation.manifest import Row
-from ocuscreen.evaluation.scoring import Scored
-from ocuscreen.inference.fundus import FundusBundle
-from ocuscreen.screening.image import image_result
+from ocuscreen.evaluation.data.groups import group_of
+from ocuscreen.evaluation.data.manifest import Row
+from ocuscreen.evaluation.scoring import Scored, score
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.fundus import FundusBundle, FundusDescription
+from ocuscreen.screening.fundus.pipeline import image_result
+from ocuscreen.settings import read_settings
 
 POOLED = "all sources"
 
 
 @dataclass(frozen=True)
-class Case:
+class LabelledResult:
     row: Row
     served: ImageResult
     """As the service gives it, with the row's eye."""
@@ -29,7 +32,7 @@ class Case:
     eye_seen: Eye | None = None
 
 
-def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[Case]:
+def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[LabelledResult]:
     cases, equalised = [], bundle.description.equalised
     for each in scored:
         group = group_of(each.row, equalised.column) if equalised else None
@@ -40,11 +43,13 @@ def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[Case]:
         )
         side = {"eye": each.row.eye or served.eye}
         served_eye, image = served.model_copy(update=side), in_full.model_copy(update=side)
-        cases.append(Case(each.row, served_eye, image, served.eye))
+        cases.append(LabelledResult(each.row, served_eye, image, served.eye))
     return cases
 
 
-def grouped(cases: Iterable[Case], key: Callable[[Case], object]) -> dict[str, list[Case]]:
+def grouped(
+    cases: Iterable[LabelledResult], key: Callable[[LabelledResult], object]
+) -> dict[str, list[LabelledResult]]:
     """In the order of the groups' names. A case whose key is None is in no group."""
     groups = defaultdict(list)
     for case in cases:
@@ -53,17 +58,17 @@ def grouped(cases: Iterable[Case], key: Callable[[Case], object]) -> dict[str, l
     return dict(sorted(groups.items()))
 
 
-def by_source(cases: Iterable[Case]) -> dict[str, list[Case]]:
+def by_source(cases: Iterable[LabelledResult]) -> dict[str, list[LabelledResult]]:
     return grouped(cases, lambda case: case.row.source)
 
 
-def with_pool(cases: Sequence[Case]) -> dict[str, list[Case]]:
+def with_pool(cases: Sequence[LabelledResult]) -> dict[str, list[LabelledResult]]:
     """By source, after all of them together if there are several."""
     sources = by_source(cases)
     return {POOLED: list(cases)} | sources if len(sources) > 1 else sources
 
 
-def held_out(cases: Sequence[Case]) -> list[Case]:
+def held_out(cases: Sequence[LabelledResult]) -> list[LabelledResult]:
     """The cases that headline figures rest on: those that nothing was fitted to, if any."""
     unseen = [case for case in cases if case.row.is_held_out]
     return unseen or list(cases)
@@ -72,7 +77,7 @@ def held_out(cases: Sequence[Case]) -> list[Case]:
 class Columns:
     """The cases that have both a label and a result for one finding, as arrays."""
 
-    def __init__(self, cases: Iterable[Case], finding: Finding) -> None:
+    def __init__(self, cases: Iterable[LabelledResult], finding: Finding) -> None:
         self.cases = [
             c for c in cases if c.row.label(finding) is not None and finding in c.image.findings
         ]
@@ -86,5 +91,16 @@ class Columns:
         self.correct: Flags = self.diseased == self.positive
 
 
-def patients_of(cases: Sequence[Case]) -> list[str]:
+def patients_of(cases: Sequence[LabelledResult]) -> list[str]:
     return [case.row.person for case in cases]
+
+
+def graded(rows: Sequence[Row], models_dir: Path | None = None) -> list[tuple[Row, ImageResult]]:
+    """By the installed bundle. Photographs that it would not grade are left out."""
+    settings = read_settings(models_dir)
+    bundle = read_bundle(FundusDescription, settings.models_dir)
+    return [
+        (case.row, case.served)
+        for case in cases_of(score(rows, bundle, settings.device), bundle)
+        if Finding.GLAUCOMA in case.served.findings
+    ]

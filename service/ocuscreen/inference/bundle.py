@@ -54,7 +54,7 @@ class Training(Value):
     stages: list[StageRecord]
 
 
-class Worth(Value):
+class FittedPerformance(Value):
     """How a finding did on the images that its threshold was fitted to."""
 
     auc: float
@@ -70,7 +70,7 @@ class Fitting(Value):
     at_site: bool
     images: int
     diseased_patients: int
-    worth: dict[Finding, Worth] = {}
+    worth: dict[Finding, FittedPerformance] = {}
     deciles: dict[str, list[float]]
     """Reference distributions, against which a site's stream can be checked for drift."""
 

@@ -8,9 +8,9 @@ import structlog
 
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.errors import InvalidSettings
-from ocuscreen.inference import cuda
 from ocuscreen.inference.bundle import Bundle
 from ocuscreen.inference.cpu import CpuGraph
+from ocuscreen.inference.gpu import cuda
 
 Device = Literal["auto", "cpu", "cuda"]
 Opened = TypeVar("Opened")

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ocuscreen import statistics
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Modality
-from ocuscreen.evaluation import statistics
 from ocuscreen.inference.bundle import Description
-from ocuscreen.monitoring.checks import Check, Kind, State
+from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
 from ocuscreen.monitoring.observing import Graded
 from ocuscreen.monitoring.reports import Accuracy, Interval
 from ocuscreen.monitoring.sampling import Signed, Verdicts, rate
@@ -47,7 +47,8 @@ def check_accuracy(
     if not checks:
         says = "No clinician has graded a finding in this period."
         checks = [
-            Check(kind=k, state=State.TOO_FEW, says=says) for k in (Kind.AUC, Kind.CALIBRATION)
+            Check(kind=k, state=CheckState.TOO_FEW, says=says)
+            for k in (CheckKind.AUC, CheckKind.CALIBRATION)
         ]
     return figures, checks
 
@@ -69,7 +70,7 @@ def _judged(
         expected_auc=expected,
     )
 
-    def check(kind: Kind, state: State, says: str, value: float | None = None) -> Check:
+    def check(kind: CheckKind, state: CheckState, says: str, value: float | None = None) -> Check:
         subject = finding.label
         return Check(
             kind=kind, subject=subject, modality=modality, state=state, says=says, value=value
@@ -81,7 +82,9 @@ def _judged(
             lacking
             or f"It takes {LEAST_OF_EACH} patients with it and without, not {sick} and {well}."
         )
-        return counted, [check(kind, State.TOO_FEW, says) for kind in (Kind.AUC, Kind.CALIBRATION)]
+        return counted, [
+            check(kind, CheckState.TOO_FEW, says) for kind in (CheckKind.AUC, CheckKind.CALIBRATION)
+        ]
 
     auc = statistics.auc(present, chances, people.tolist(), weights)
     assert auc, "there are eyes of both kinds"
@@ -99,8 +102,8 @@ def _judged(
     )
     of_error = f"Probabilities are off by {error:.2f} on average; the limit is {limit:.2f}."
     return counted.model_copy(update=figures), [
-        check(Kind.AUC, State.of(auc.high < floor), of_auc, auc.value),
-        check(Kind.CALIBRATION, State.of(error > limit), of_error, error),
+        check(CheckKind.AUC, CheckState.of(auc.high < floor), of_auc, auc.value),
+        check(CheckKind.CALIBRATION, CheckState.of(error > limit), of_error, error),
     ]
 
 

@@ -7,14 +7,14 @@ from sqlalchemy import Connection, Engine
 
 from ocuscreen.domain.errors import NotFound
 from ocuscreen.monitoring.cameras import ACCEPTED
-from ocuscreen.monitoring.checks import Check, Kind, State
+from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
 from ocuscreen.monitoring.periods import moment
-from ocuscreen.monitoring.reports import Report, periods, stored
+from ocuscreen.monitoring.reports import MonitoringReport, periods, stored
 from ocuscreen.store import audit, monitoring, observations
 from ocuscreen.store.database import microseconds
 from ocuscreen.store.monitoring import Acknowledgement
 
-BY_NAME = (Kind.OVERTURNED_GREEN, Kind.RISK_REVIEW, Kind.OUTSIDE_VALIDATION)
+BY_NAME = (CheckKind.OVERTURNED_GREEN, CheckKind.RISK_REVIEW, CheckKind.OUTSIDE_VALIDATION)
 Done = Mapping[tuple[str, str], Acknowledgement]
 
 
@@ -35,12 +35,14 @@ def acknowledge(engine: Engine, name: str, actor: str, at: datetime | None = Non
                 choices = ", ".join(BY_NAME)
                 raise NotFound(f"give {choices}, or a month or a quarter that has a report")
             report = read_period(connection, name)
-            keys = [_key(report, check) for check in report.checks if check.state == State.ALERT]
+            keys = [
+                _key(report, check) for check in report.checks if check.state == CheckState.ALERT
+            ]
         for kind, subject in keys:
             _record(connection, Acknowledgement(kind, subject, microseconds(at), actor))
 
 
-def read_period(connection: Connection, name: str) -> Report:
+def read_period(connection: Connection, name: str) -> MonitoringReport:
     known = periods(connection)
     if not (name in known and (report := stored(connection, name))):
         choices = f"there are {', '.join(known)}" if known else "the first comes when a month ends"
@@ -48,7 +50,7 @@ def read_period(connection: Connection, name: str) -> Report:
     return settled(report, monitoring.acknowledged(connection, microseconds()))
 
 
-def settled(report: Report, done: Done) -> Report:
+def settled(report: MonitoringReport, done: Done) -> MonitoringReport:
     """Without the alerts that someone has ended since it was made."""
 
     def as_it_stands(check: Check) -> Check:
@@ -56,15 +58,15 @@ def settled(report: Report, done: Done) -> Report:
         accepted = done.get((ACCEPTED, check.subject)) if check.kind.is_of_camera else None
         if accepted and moment(accepted.at_us) >= report.end:
             ended = accepted
-        if not (ended and check.state == State.ALERT):
+        if not (ended and check.state == CheckState.ALERT):
             return check
         says = f"Acknowledged on {moment(ended.at_us):%Y-%m-%d}. {check.says}"
-        return check.model_copy(update={"state": State.ACKNOWLEDGED, "says": says})
+        return check.model_copy(update={"state": CheckState.ACKNOWLEDGED, "says": says})
 
     return report.model_copy(update={"checks": list(map(as_it_stands, report.checks))})
 
 
-def _key(report: Report, check: Check) -> tuple[str, str]:
+def _key(report: MonitoringReport, check: Check) -> tuple[str, str]:
     """Of one check, so that a late verdict which makes another alert is still heard."""
     return check.kind.value, f"{report.name} {check.about}"
 

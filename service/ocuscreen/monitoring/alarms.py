@@ -3,8 +3,8 @@
 from sqlalchemy import Connection
 
 from ocuscreen.monitoring.acknowledging import settled
-from ocuscreen.monitoring.checks import State
-from ocuscreen.monitoring.reports import CAMERAS, Report, stored
+from ocuscreen.monitoring.checks import CheckState
+from ocuscreen.monitoring.reports import CAMERAS, MonitoringReport, stored
 from ocuscreen.store import monitoring
 from ocuscreen.store.database import microseconds
 
@@ -13,7 +13,7 @@ class CameraAlarms:
     """Reads each report once, since one of many cameras is large. Threads may share it."""
 
     def __init__(self) -> None:
-        self._known: tuple[int | None, Report | None] = None, None
+        self._known: tuple[int | None, MonitoringReport | None] = None, None
 
     def cameras(self, connection: Connection) -> set[str]:
         made_at, report = self._known
@@ -22,4 +22,4 @@ class CameraAlarms:
         if not report:
             return set()
         checks = settled(report, monitoring.acknowledged(connection, microseconds())).checks
-        return {check.subject for check in checks if check.state == State.ALERT}
+        return {check.subject for check in checks if check.state == CheckState.ALERT}

@@ -8,9 +8,9 @@ import numpy as np
 from sqlalchemy import Connection
 
 from ocuscreen.domain.vocabulary import Decision
-from ocuscreen.monitoring.checks import Check, Kind, State
+from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
 from ocuscreen.monitoring.observing import Stratum
-from ocuscreen.monitoring.reports import Group, Interval
+from ocuscreen.monitoring.reports import GroupReport, Interval
 from ocuscreen.monitoring.sampling import Signed, Verdicts, outcomes_of, rate
 from ocuscreen.store import observations
 from ocuscreen.store.observations import GROUP_COLUMNS, Span
@@ -23,7 +23,7 @@ RATES = {"miss_rate": "miss rate", "false_alarm_rate": "false alarm rate"}
 
 def check_bias(
     connection: Connection, span: Span, verdicts: Verdicts
-) -> tuple[list[Group], list[Check]]:
+) -> tuple[list[GroupReport], list[Check]]:
     groups, checks = [], []
     for column in GROUP_COLUMNS:
         tallies, signed = defaultdict(list), defaultdict(list)
@@ -32,7 +32,7 @@ def check_bias(
         for each in () if verdicts.lacking else verdicts.signed:
             signed[getattr(each.observation, column)].append(each)
         own = [
-            Group(
+            GroupReport(
                 column=column,
                 name=name,
                 outcomes=outcomes,
@@ -57,7 +57,7 @@ def _errors(signed: Sequence[Signed], verdict: Decision, *wrong: Stratum) -> Int
     return rate(flags, np.array([each.weight for each in among]), people)
 
 
-def _of_gaps(column: str, groups: Sequence[Group], lacking: str | None) -> Check:
+def _of_gaps(column: str, groups: Sequence[GroupReport], lacking: str | None) -> Check:
     """A gap alerts when it is large and the two intervals do not meet."""
     gaps = [
         (
@@ -72,7 +72,9 @@ def _of_gaps(column: str, groups: Sequence[Group], lacking: str | None) -> Check
     ]
     if not gaps:
         says = lacking or f"It takes two groups, each with {LEAST_IN_A_GROUP} verdicts of one kind."
-        return Check(kind=Kind.BIAS, subject=column, state=State.TOO_FEW, says=says)
+        return Check(kind=CheckKind.BIAS, subject=column, state=CheckState.TOO_FEW, says=says)
     alerts, gap, says = max(gaps)
     says += "" if alerts else " That is the largest gap, and it is small or may be chance."
-    return Check(kind=Kind.BIAS, subject=column, state=State.of(alerts), value=gap, says=says)
+    return Check(
+        kind=CheckKind.BIAS, subject=column, state=CheckState.of(alerts), value=gap, says=says
+    )

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.monitoring import drift
-from ocuscreen.monitoring.checks import Check, Kind, State
+from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
 from ocuscreen.monitoring.drift import BASELINE_IMAGES, LEAST_PATIENTS, Reference, Sample
 from ocuscreen.monitoring.measures import MEASURES
 from ocuscreen.monitoring.periods import moment
@@ -63,9 +63,11 @@ def check_cameras(
             checks.append(_of_newness(stream, latest))
     if not checks:
         return [], [
-            Check(kind=Kind.DRIFT, state=State.TOO_FEW, says="No camera has sent an image.")
+            Check(
+                kind=CheckKind.DRIFT, state=CheckState.TOO_FEW, says="No camera has sent an image."
+            )
         ]
-    alerting = {check.subject for check in checks if check.state == State.ALERT}
+    alerting = {check.subject for check in checks if check.state == CheckState.ALERT}
     return sorted(cameras, key=lambda camera: camera.name not in alerting), checks
 
 
@@ -102,10 +104,10 @@ def _of_drift(camera: Camera) -> Check:
     else:
         says = "No change since its baseline."
     return Check(
-        kind=Kind.DRIFT,
+        kind=CheckKind.DRIFT,
         subject=camera.name,
         modality=camera.modality,
-        state=State.of(bool(moved)) if camera.shifts else State.TOO_FEW,
+        state=CheckState.of(bool(moved)) if camera.shifts else CheckState.TOO_FEW,
         value=max((shift.distance for shift in camera.shifts), default=None),
         says=says,
     )
@@ -120,10 +122,10 @@ def _of_reference(camera: Camera) -> Check:
     else:
         says = "Not far outside what the models were validated on."
     return Check(
-        kind=Kind.REFERENCE,
+        kind=CheckKind.REFERENCE,
         subject=camera.name,
         modality=camera.modality,
-        state=State.of(bool(outside)) if camera.positions else State.TOO_FEW,
+        state=CheckState.of(bool(outside)) if camera.positions else CheckState.TOO_FEW,
         value=len(outside) if camera.positions else None,
         says=says,
     )
@@ -132,10 +134,10 @@ def _of_reference(camera: Camera) -> Check:
 def _of_newness(stream: Stream, latest: Sequence[ObservedImage]) -> Check:
     in_use = len({image.person for image in latest}) >= LEAST_PATIENTS
     return Check(
-        kind=Kind.NEW_CAMERA,
+        kind=CheckKind.NEW_CAMERA,
         subject=stream.camera,
         modality=stream.modality,
-        state=State.ALERT if in_use else State.TOO_FEW,
+        state=CheckState.ALERT if in_use else CheckState.TOO_FEW,
         says="It came into use after the others, and no one has accepted it."
         if in_use
         else f"It is new, and has seen fewer than {LEAST_PATIENTS} patients.",

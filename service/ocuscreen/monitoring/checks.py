@@ -5,7 +5,7 @@ from enum import StrEnum
 from ocuscreen.domain.value import Value
 
 
-class Kind(StrEnum):
+class CheckKind(StrEnum):
     label: str
     alert: str
     """Its name in the alert rules, and its heading in the runbook."""
@@ -15,7 +15,7 @@ class Kind(StrEnum):
 
     def __new__(
         cls, key: str, label: str, alert: str, advice: str, ended_by: str | None = None
-    ) -> "Kind":
+    ) -> "CheckKind":
         member = str.__new__(cls, key)
         member._value_, member.label, member.alert = key, label, f"Ocuscreen{alert}"
         member.advice, member.ended_by = advice, ended_by
@@ -79,30 +79,30 @@ class Kind(StrEnum):
 
     @property
     def is_of_camera(self) -> bool:
-        return self in (Kind.DRIFT, Kind.REFERENCE, Kind.NEW_CAMERA)
+        return self in (CheckKind.DRIFT, CheckKind.REFERENCE, CheckKind.NEW_CAMERA)
 
 
-class State(StrEnum):
+class CheckState(StrEnum):
     ALERT = "alert"
     ACKNOWLEDGED = "acknowledged"
     TOO_FEW = "too_few"
     OK = "ok"
 
     @classmethod
-    def of(cls, alerts: bool) -> "State":
+    def of(cls, alerts: bool) -> "CheckState":
         return cls.ALERT if alerts else cls.OK
 
     @property
     def label(self) -> str:
-        return "OK" if self == State.OK else self.replace("_", " ").capitalize()
+        return "OK" if self == CheckState.OK else self.replace("_", " ").capitalize()
 
 
 class Check(Value):
-    kind: Kind
+    kind: CheckKind
     subject: str = ""
     """A camera, a finding, a way to group patients or a rank of the worklist. Never a patient."""
     modality: str = ""
-    state: State
+    state: CheckState
     value: float | None = None
     says: str
 

@@ -11,22 +11,23 @@ from sqlalchemy import Engine
 
 from ocuscreen.domain.errors import InvalidRequest
 from ocuscreen.domain.findings import Finding, listed
-from ocuscreen.evaluation.oct.figures import OctReport
-from ocuscreen.evaluation.report import BundleReport
-from ocuscreen.evaluation.report import Report as Evaluation
+from ocuscreen.evaluation.report.content import BundleReport, ValidationReport
+from ocuscreen.evaluation.report.oct import OctReport
 from ocuscreen.inference.bundle import Bundle, read_bundle
-from ocuscreen.inference.progression import ProgressionDescription
 from ocuscreen.monitoring.monitor import of_groups
 from ocuscreen.monitoring.periods import Period
 from ocuscreen.monitoring.plan import Step, plan
-from ocuscreen.monitoring.reports import Report
+from ocuscreen.monitoring.reports import MonitoringReport
 from ocuscreen.monitoring.risks import Risk, read_risks
-from ocuscreen.monitoring.status import Status, read_status
+from ocuscreen.monitoring.status import MonitoringStatus, read_status
 from ocuscreen.reports.wording import duration
 from ocuscreen.screening.models import Models
 from ocuscreen.settings import Settings
+from ocuscreen.visual_field.forecast import ProgressionDescription
 
-EVALUATED: TypeAdapter[Evaluation | list[OctReport]] = TypeAdapter(Evaluation | list[OctReport])
+EVALUATED: TypeAdapter[ValidationReport | list[OctReport]] = TypeAdapter(
+    ValidationReport | list[OctReport]
+)
 BIAS_OVER = timedelta(days=365)
 """Longer than a quarter, so that small groups can be judged."""
 
@@ -51,9 +52,9 @@ class Dossier:
     has_own_risks: bool
     validations: list[Validation]
     plan: list[Step]
-    status: Status | None
+    status: MonitoringStatus | None
     """None before the site has any data."""
-    recent_groups: Report | None
+    recent_groups: MonitoringReport | None
 
 
 def compile_dossier(

@@ -7,9 +7,9 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Engine
 
 from ocuscreen.metrics import Metrics
-from ocuscreen.monitoring.checks import State
+from ocuscreen.monitoring.checks import CheckState
 from ocuscreen.monitoring.reports import CAMERAS
-from ocuscreen.monitoring.status import Status, read_status
+from ocuscreen.monitoring.status import MonitoringStatus, read_status
 from ocuscreen.store.database import OUTAGES
 
 LABELS = ("check", "window", "subject", "modality")
@@ -30,7 +30,7 @@ class CheckMetrics(Collector):
         yield from families(status)
 
 
-def families(status: Status) -> list[GaugeMetricFamily]:
+def families(status: MonitoringStatus) -> list[GaugeMetricFamily]:
     def family(name: str, text: str, labels: tuple[str, ...] = LABELS) -> GaugeMetricFamily:
         return GaugeMetricFamily(f"ocuscreen_{name}", text, labels=labels)
 
@@ -39,8 +39,8 @@ def families(status: Status) -> list[GaugeMetricFamily]:
     value = family("check_value", "The figure that a check judges.")
     for window, check in status.checks:
         labels = check.kind.value, window, check.subject, check.modality
-        alerting.add_metric(labels, check.state == State.ALERT)
-        too_few.add_metric(labels, check.state == State.TOO_FEW)
+        alerting.add_metric(labels, check.state == CheckState.ALERT)
+        too_few.add_metric(labels, check.state == CheckState.TOO_FEW)
         if check.value is not None:
             value.add_metric(labels, check.value)
     ran = family("checks_run_timestamp_seconds", "When the scheduled checks last ran.", ())

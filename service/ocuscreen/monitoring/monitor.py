@@ -14,7 +14,7 @@ from ocuscreen.monitoring.cameras import check_cameras
 from ocuscreen.monitoring.drift import WINDOW_IMAGES, reference_of
 from ocuscreen.monitoring.observing import catch_up
 from ocuscreen.monitoring.periods import MONTH, QUARTER, Period, finished, moment
-from ocuscreen.monitoring.reports import CAMERAS, VERDICTS, Report
+from ocuscreen.monitoring.reports import CAMERAS, VERDICTS, MonitoringReport
 from ocuscreen.monitoring.sampling import verdicts_in
 from ocuscreen.screening.models import Models
 from ocuscreen.store import monitoring, observations
@@ -31,7 +31,7 @@ IN_USE = timedelta(days=30)
 ROLLING_VERDICTS, VERDICTS_EVERY = timedelta(days=90), timedelta(hours=1)
 LATE_VERDICTS = timedelta(days=30)
 """For this long after a month or a quarter ends, its report is made again each day."""
-Maker = Callable[[Connection, Period, datetime], Report]
+Maker = Callable[[Connection, Period, datetime], MonitoringReport]
 
 
 class Monitor:
@@ -57,11 +57,13 @@ class Monitor:
             with self._engine.begin() as connection:
                 monitoring.put_report(connection, period.name, microseconds(now), document)
 
-    def _of_verdicts(self, connection: Connection, period: Period, now: datetime) -> Report:
+    def _of_verdicts(
+        self, connection: Connection, period: Period, now: datetime
+    ) -> MonitoringReport:
         verdicts = verdicts_in(connection, period.span)
         connection.rollback()  # PostgreSQL ends a transaction that idles while we resample
         accuracy, checks = check_accuracy(verdicts, self._descriptions)
-        return Report(
+        return MonitoringReport(
             **vars(period),
             made_at=now,
             outcomes=verdicts.outcomes,
@@ -69,11 +71,13 @@ class Monitor:
             checks=checks,
         )
 
-    def _of_cameras(self, connection: Connection, period: Period, now: datetime) -> Report:
+    def _of_cameras(
+        self, connection: Connection, period: Period, now: datetime
+    ) -> MonitoringReport:
         cameras, checks = check_cameras(connection, period.span, self._references, WINDOW_IMAGES)
-        return Report(**vars(period), made_at=now, cameras=cameras, checks=checks)
+        return MonitoringReport(**vars(period), made_at=now, cameras=cameras, checks=checks)
 
-    def _of_month(self, connection: Connection, period: Period, now: datetime) -> Report:
+    def _of_month(self, connection: Connection, period: Period, now: datetime) -> MonitoringReport:
         cameras, checks = check_cameras(connection, period.span, self._references, None)
         report = self._of_verdicts(connection, period, now)
         return report.model_copy(update={"cameras": cameras, "checks": checks + report.checks})
@@ -93,9 +97,9 @@ class Monitor:
                     yield period, make
 
 
-def of_groups(connection: Connection, period: Period, now: datetime) -> Report:
+def of_groups(connection: Connection, period: Period, now: datetime) -> MonitoringReport:
     verdicts = verdicts_in(connection, period.span)
     groups, checks = check_bias(connection, period.span, verdicts)
-    return Report(
+    return MonitoringReport(
         **vars(period), made_at=now, outcomes=verdicts.outcomes, groups=groups, checks=checks
     )

@@ -9,9 +9,8 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, Engine
 
-from ocuscreen.domain.context import Patient
+from ocuscreen.domain.context import Patient, age_band, group_name
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.groups import age_band, group_name
 from ocuscreen.domain.results import ImageResult, Screening, evidence
 from ocuscreen.domain.review import Act
 from ocuscreen.domain.value import Value
@@ -20,7 +19,7 @@ from ocuscreen.monitoring.drift import IMAGES_PER_SCREENING
 from ocuscreen.monitoring.measures import measured
 from ocuscreen.store import cases, observations, results, studies
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.observations import Observation, Stream
+from ocuscreen.store.observations import MonitoredRevision, Stream
 
 UNNAMED = "Unnamed camera"
 AT_ONCE = 200
@@ -77,12 +76,12 @@ def camera_of(image: ImageResult) -> str:
 
 def _observed(
     connection: Connection, screening_id: str
-) -> tuple[Observation, list[tuple[Stream, str, dict[str, float]]]] | None:
+) -> tuple[MonitoredRevision, list[tuple[Stream, str, dict[str, float]]]] | None:
     if not (screening := results.find(connection, screening_id)):
         return None  # it has just been erased
     case, patient = cases.find(connection, screening_id), screening.patient or Patient()
     counts = screening.status != Status.WITHDRAWN
-    observation = Observation(
+    observation = MonitoredRevision(
         screening_id,
         screening.revision,
         revised_at_us=microseconds(screening.created_at),

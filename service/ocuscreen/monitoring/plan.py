@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ocuscreen.domain.review import RETAKE_DUE, Rank
 from ocuscreen.monitoring import accuracy, bias, drift, monitor
-from ocuscreen.monitoring.checks import Kind
+from ocuscreen.monitoring.checks import CheckKind
 from ocuscreen.monitoring.status import REMINDER_MONTHS
 from ocuscreen.reports.wording import duration
 from ocuscreen.store.observations import GROUP_COLUMNS
@@ -12,7 +12,7 @@ from ocuscreen.store.observations import GROUP_COLUMNS
 
 @dataclass(frozen=True)
 class Step:
-    kind: Kind
+    kind: CheckKind
     when: str
     alerts_if: str
 
@@ -24,43 +24,45 @@ def plan() -> list[Step]:
     limits = ", ".join(f"{rank.label.lower()} {duration(rank.due)}" for rank in Rank)
     return [
         Step(
-            Kind.OVERDUE,
+            CheckKind.OVERDUE,
             "Live",
             f"A case waits past its limit: {limits}, retake {duration(RETAKE_DUE)}.",
         ),
-        Step(Kind.OVERTURNED_GREEN, "Live", "A clinician refers a green, or asks for a retake."),
         Step(
-            Kind.DRIFT,
+            CheckKind.OVERTURNED_GREEN, "Live", "A clinician refers a green, or asks for a retake."
+        ),
+        Step(
+            CheckKind.DRIFT,
             by_camera,
             "Image features, quality, uncertainty or prevalence differ from the camera's first "
             f"{drift.BASELINE_IMAGES} images, at the {drift.FALSE_ALERT_CHANCE:.0%} level over all "
             "measures, and by enough to matter.",
         ),
         Step(
-            Kind.REFERENCE,
+            CheckKind.REFERENCE,
             by_camera,
             f"Over {drift.MOST_OUTSIDE:.0%} of a camera's patients are past the worst tenth of the "
             f"bundle's reference in sharpness or novelty, or over {drift.MOST_UNGRADABLE:.0%} "
             "are ungradable.",
         ),
         Step(
-            Kind.NEW_CAMERA,
+            CheckKind.NEW_CAMERA,
             often,
             f"A camera that came after the others has seen {drift.LEAST_PATIENTS} patients.",
         ),
         Step(
-            Kind.AUC,
+            CheckKind.AUC,
             by_verdict,
             f"Its whole interval is over {accuracy.AUC_MARGIN} below the bundle's AUC, or below "
             f"{accuracy.LEAST_AUC:.2f} where the bundle records none.",
         ),
         Step(
-            Kind.CALIBRATION,
+            CheckKind.CALIBRATION,
             by_verdict,
             f"The error is over {accuracy.MOST_CALIBRATION_ERROR:.2f}, and more than chance gives.",
         ),
         Step(
-            Kind.BIAS,
+            CheckKind.BIAS,
             f"Quarterly, by {', '.join(GROUP_COLUMNS)}",
             f"Two groups' miss or false alarm rates are {100 * bias.LEAST_GAP:.0f} points apart, "
             "and their intervals do not meet.",

@@ -64,7 +64,7 @@ class Accuracy(Value):
     calibration_error: float | None = None
 
 
-class Outcomes(Value):
+class GroupOutcomes(Value):
     """What the model said, before any clinician did."""
 
     screenings: int
@@ -74,25 +74,25 @@ class Outcomes(Value):
     signed: int
 
 
-class Group(Value):
+class GroupReport(Value):
     column: str
     name: str
-    outcomes: Outcomes
+    outcomes: GroupOutcomes
     miss_rate: Interval | None
     false_alarm_rate: Interval | None
 
 
-class Report(Value):
+class MonitoringReport(Value):
     name: str
     """A rolling report's, or a month (2027-01) or a quarter (2027-Q1)."""
     start: datetime
     end: datetime
     made_at: datetime
     checks: list[Check]
-    outcomes: Outcomes | None = None
+    outcomes: GroupOutcomes | None = None
     cameras: list[Camera] = []
     accuracy: list[Accuracy] = []
-    groups: list[Group] = []
+    groups: list[GroupReport] = []
 
     @property
     def by_period(self) -> list[tuple[str, Check]]:
@@ -103,9 +103,9 @@ class Report(Value):
         return [c for c in self.checks if c.kind.is_of_camera and (c.subject, c.modality) == own]
 
 
-def stored(connection: Connection, name: str) -> Report | None:
+def stored(connection: Connection, name: str) -> MonitoringReport | None:
     document = monitoring.report(connection, name)
-    return Report.model_validate_json(document) if document else None
+    return MonitoringReport.model_validate_json(document) if document else None
 
 
 def periods(connection: Connection) -> list[str]:

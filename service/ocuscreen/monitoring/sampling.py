@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 from ocuscreen.domain.arrays import Flags, Floats
 from ocuscreen.domain.errors import InvalidRequest
 from ocuscreen.monitoring.observing import Stratum
-from ocuscreen.monitoring.reports import Interval, Outcomes
+from ocuscreen.monitoring.reports import GroupOutcomes, Interval
 from ocuscreen.store import observations
-from ocuscreen.store.observations import Observation, Span
+from ocuscreen.store.observations import MonitoredRevision, Span
 
 NEARLY_ALL = 0.9
 """Where fewer of the greens were signed, only those drawn by lot count: the rest were chosen."""
@@ -23,7 +23,7 @@ Z = 1.96
 @dataclass(frozen=True)
 class Signed:
     person: str
-    observation: Observation
+    observation: MonitoredRevision
     weight: float
     """How many screenings it stands for."""
 
@@ -31,7 +31,7 @@ class Signed:
 @dataclass(frozen=True)
 class Verdicts:
     signed: Sequence[Signed]
-    outcomes: Outcomes
+    outcomes: GroupOutcomes
     lacking: str | None
     """Why they cannot stand for all the screenings, if they cannot."""
 
@@ -73,10 +73,10 @@ def _only_by_lot(stratum: str, count: int, signed_count: int) -> bool:
     return stratum == Stratum.GREEN and signed_count < NEARLY_ALL * count
 
 
-def outcomes_of(tally: Iterable[tuple[str | None, str, int, int]]) -> Outcomes:
+def outcomes_of(tally: Iterable[tuple[str | None, str, int, int]]) -> GroupOutcomes:
     rows = list(tally)
     counts = {stratum: count for _, stratum, count, _ in rows}
-    return Outcomes(
+    return GroupOutcomes(
         screenings=sum(counts.values()),
         referred=counts.get(Stratum.REFER, 0),
         retaken=counts.get(Stratum.RETAKE, 0),

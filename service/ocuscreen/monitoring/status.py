@@ -8,31 +8,31 @@ from sqlalchemy import Connection
 
 from ocuscreen.domain.review import RETAKE_DUE, Rank, Standing
 from ocuscreen.monitoring.acknowledging import Done, settled
-from ocuscreen.monitoring.checks import Check, Kind, State
+from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
 from ocuscreen.monitoring.periods import MONTH, QUARTER, finished, moment, months_later
-from ocuscreen.monitoring.reports import CAMERAS, VERDICTS, Report, stored
+from ocuscreen.monitoring.reports import CAMERAS, VERDICTS, MonitoringReport, stored
 from ocuscreen.reports.wording import duration
 from ocuscreen.store import monitoring, observations
 from ocuscreen.store.cases import MOST_COUNTED
 from ocuscreen.store.database import microseconds
 
-REMINDER_MONTHS = {Kind.RISK_REVIEW: 6, Kind.OUTSIDE_VALIDATION: 12}  # H-UQ-MFF, table A1
+REMINDER_MONTHS = {CheckKind.RISK_REVIEW: 6, CheckKind.OUTSIDE_VALIDATION: 12}  # H-UQ-MFF, table A1
 MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Status:
+class MonitoringStatus:
     at: datetime
     checks: list[tuple[str, Check]]
     """Each after its window: `now`, `rolling`, `month` or `quarter`. Alerts come first."""
-    reports: dict[str, Report]
+    reports: dict[str, MonitoringReport]
     """By `cameras`, `verdicts`, `month` and `quarter`, as far as each has been made."""
     overturned: list[str]
     """The ids of the latest overturned greens that no one has acknowledged."""
 
     @property
     def alerts(self) -> list[tuple[str, Check]]:
-        return [(window, check) for window, check in self.checks if check.state == State.ALERT]
+        return [(window, check) for window, check in self.checks if check.state == CheckState.ALERT]
 
     @property
     def by_period(self) -> list[tuple[str, Check]]:
@@ -43,7 +43,7 @@ class Status:
         return self.reports[window].name if window in self.reports else window
 
 
-def read_status(connection: Connection, now: datetime | None = None) -> Status:
+def read_status(connection: Connection, now: datetime | None = None) -> MonitoringStatus:
     now = now or datetime.now(UTC)
     done = monitoring.acknowledged(connection, microseconds(now))
     names = {CAMERAS: CAMERAS, VERDICTS: VERDICTS} | {
@@ -52,7 +52,7 @@ def read_status(connection: Connection, now: datetime | None = None) -> Status:
     }
     found = {key: stored(connection, name) for key, name in names.items()}
     reports = {key: settled(report, done) for key, report in found.items() if report}
-    seen = done.get((Kind.OVERTURNED_GREEN, ""))
+    seen = done.get((CheckKind.OVERTURNED_GREEN, ""))
     count, ids = monitoring.overturned_greens(connection, seen.at_us if seen else 0, MOST_LISTED)
     live = [*_overdue(connection, now), _overturned(count), *_reminders(connection, done, now)]
     checks = [("now", check) for check in live] + [
@@ -62,9 +62,11 @@ def read_status(connection: Connection, now: datetime | None = None) -> Status:
     ]
     if "quarter" not in reports:
         says = "The first report comes when a quarter ends."
-        checks.append(("quarter", Check(kind=Kind.BIAS, state=State.TOO_FEW, says=says)))
-    checks.sort(key=lambda pair: (pair[1].state != State.ALERT, list(Kind).index(pair[1].kind)))
-    return Status(now, checks, reports, ids)
+        checks.append(("quarter", Check(kind=CheckKind.BIAS, state=CheckState.TOO_FEW, says=says)))
+    checks.sort(
+        key=lambda pair: (pair[1].state != CheckState.ALERT, list(CheckKind).index(pair[1].kind))
+    )
+    return MonitoringStatus(now, checks, reports, ids)
 
 
 def _overdue(connection: Connection, now: datetime) -> Iterator[Check]:
@@ -79,15 +81,15 @@ def _overdue(connection: Connection, now: datetime) -> Iterator[Check]:
             many = f"{count:,}{' or more' if count == MOST_COUNTED else ''}"
             longest = duration(now - moment(oldest))
             says = f"{many} waiting over {duration(due)}, the oldest for {longest}."
-        state = State.of(count > 0)
-        yield Check(kind=Kind.OVERDUE, subject=subject, state=state, value=count, says=says)
+        state = CheckState.of(count > 0)
+        yield Check(kind=CheckKind.OVERDUE, subject=subject, state=state, value=count, says=says)
 
 
 def _overturned(count: int) -> Check:
     says = f"Clinicians overturned {count:,} that no one has looked into."
     return Check(
-        kind=Kind.OVERTURNED_GREEN,
-        state=State.of(count > 0),
+        kind=CheckKind.OVERTURNED_GREEN,
+        state=CheckState.of(count > 0),
         value=count,
         says=says if count else "None waits to be looked into.",
     )
@@ -99,9 +101,9 @@ def _reminders(connection: Connection, done: Done, now: datetime) -> Iterator[Ch
     for kind, months in REMINDER_MONTHS.items():
         last = done.get((kind, ""))
         if not (start := last.at_us if last else first):
-            yield Check(kind=kind, state=State.TOO_FEW, says="Nothing has been screened yet.")
+            yield Check(kind=kind, state=CheckState.TOO_FEW, says="Nothing has been screened yet.")
             continue
         due = months_later(moment(start), months)
         was = f"Last done on {moment(start):%Y-%m-%d}." if last else "None is recorded."
         says = f"{'Was due' if now >= due else 'Due'} on {due:%Y-%m-%d}. {was}"
-        yield Check(kind=kind, state=State.of(now >= due), value=(due - now).days, says=says)
+        yield Check(kind=kind, state=CheckState.of(now >= due), value=(due - now).days, says=says)

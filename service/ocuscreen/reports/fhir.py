@@ -21,8 +21,8 @@ from ocuscreen.reports.observations import (
     EYE,
     LATERALITY,
     SIDES,
-    Group,
     Observation,
+    ObservationGroup,
     groups,
     procedure,
 )
@@ -114,7 +114,7 @@ def _observations(screening: Screening) -> Iterator[Json]:
         )
 
 
-def _with_unassessed(said: list[Group]) -> Iterator[tuple[Group, Code]]:
+def _with_unassessed(said: list[ObservationGroup]) -> Iterator[tuple[ObservationGroup, Code]]:
     """Every finding of every eye is listed, so that none outlives the revision that gave it."""
     coded = [(group, group.observations[0].name) for group in said]
     yield from coded
@@ -122,10 +122,10 @@ def _with_unassessed(said: list[Group]) -> Iterator[tuple[Group, Code]]:
     for eye in (group for group in said if group.key.isdigit() and (group.eye or group.image)):
         for finding in Finding:
             if (eye.key, finding.code) not in assessed:
-                yield Group(eye.key, eye.title, [], eye.eye, eye.image), finding.code
+                yield ObservationGroup(eye.key, eye.title, [], eye.eye, eye.image), finding.code
 
 
-def _place(group: Group) -> str:
+def _place(group: ObservationGroup) -> str:
     return group.key.partition(".")[0]
 
 

@@ -20,7 +20,7 @@ from ocuscreen.domain.results import (
 from ocuscreen.domain.review import Review
 from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Modality, Triage, side_of
 from ocuscreen.reports.wording import ACTS
-from ocuscreen.screening.signing import UNREAD
+from ocuscreen.review.signing import UNREAD
 
 PRESENT = Code("52101004", "SCT", "Present")
 ABSENT = Code("272519000", "SCT", "Absent")
@@ -51,7 +51,7 @@ class Observation:
 
 
 @dataclass(frozen=True)
-class Group:
+class ObservationGroup:
     key: str
     """0 is the whole screening, 1 the right eye, 2 the left, 3 and up images of unknown side.
 
@@ -69,8 +69,11 @@ def procedure(screening: Screening) -> Code:
     return TOMOGRAPHY if modalities - {Modality.OTHER} == {Modality.OCT} else PHOTOGRAPHY
 
 
-def groups(screening: Screening) -> list[Group]:
-    found, review = [Group("0", "Screening", list(_summary(screening)))], screening.signed
+def groups(screening: Screening) -> list[ObservationGroup]:
+    found, review = (
+        [ObservationGroup("0", "Screening", list(_summary(screening)))],
+        screening.signed,
+    )
     places: dict[str, list[ImageResult]] = {eye.value: [] for eye in Eye} | screening.places
     for number, (place, images) in enumerate(places.items(), 1):
         eye = images[0].eye if images else Eye(place)
@@ -78,13 +81,13 @@ def groups(screening: Screening) -> list[Group]:
         grades = review.findings.get(place, {}) if review else {}
         speaking = deciding(images) if images else None
         said = list(_of_eye(screening, eye, images, grades))
-        found.append(Group(str(number), title, said, eye, speaking))
+        found.append(ObservationGroup(str(number), title, said, eye, speaking))
         shown = evidence(images)
         for position, finding in enumerate(Finding, 1):
             if finding in shown or finding in grades:
                 said = list(_of_finding(finding, images, review, grades.get(finding)))
                 image = shown.get(finding, speaking)
-                found.append(Group(f"{number}.{position}", title, said, eye, image))
+                found.append(ObservationGroup(f"{number}.{position}", title, said, eye, image))
     return found
 
 

@@ -12,7 +12,7 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.revision import RETRACTION
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.reports.identifiers import control_id, filler_number
-from ocuscreen.reports.observations import Group, Observation, groups, procedure
+from ocuscreen.reports.observations import Observation, ObservationGroup, groups, procedure
 from ocuscreen.settings import Hl7Profile
 
 VERSION = "2.5.1"
@@ -130,7 +130,7 @@ def _encoded(text: str, screening: Screening, profile: Hl7Profile) -> bytes:
     return text.encode(profile.encoding, "replace")
 
 
-def _obx(number: int, group: Group, observation: Observation, status: str) -> str:
+def _obx(number: int, group: ObservationGroup, observation: Observation, status: str) -> str:
     """Joined directly: hl7apy takes as long over these thirty as the networks over an image."""
     match observation.value:
         case Code() as code:

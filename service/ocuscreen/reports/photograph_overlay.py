@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw
 
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.findings import RETINOPATHY_GRADES, Finding, listed
-from ocuscreen.domain.results import Disc, HeatMap, ImageResult, not_assessed
+from ocuscreen.domain.glaucoma import Disc
+from ocuscreen.domain.results import HeatMap, ImageResult, not_assessed
 from ocuscreen.domain.vocabulary import Status, Triage
 from ocuscreen.imaging.geometry import Square, cut, field_of_view, resize
 from ocuscreen.imaging.picture import Picture

@@ -18,7 +18,7 @@ DECISIONS = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class FindingSummary:
     result: FindingResult
     call: str
     doubt: str
@@ -30,7 +30,7 @@ def headline(decision: Decision, urgency: Urgency) -> str:
     return "Refer urgently" if urgency == Urgency.URGENT else DECISIONS[decision]
 
 
-def readings(images: Sequence[ImageResult]) -> dict[Finding, Reading]:
+def readings(images: Sequence[ImageResult]) -> dict[Finding, FindingSummary]:
     """Of one eye. A finding that the model did not look for is left out."""
     unseen = not_assessed(images)
     return {
@@ -39,7 +39,7 @@ def readings(images: Sequence[ImageResult]) -> dict[Finding, Reading]:
     }
 
 
-def _reading(finding: Finding, image: ImageResult, is_assessed: bool) -> Reading:
+def _reading(finding: Finding, image: ImageResult, is_assessed: bool) -> FindingSummary:
     result = image.findings[finding]
     doubts = "low", "moderate", "high"
     doubt = doubts[(result.uncertainty >= GREEN_BELOW) + (result.uncertainty > RED_ABOVE)]
@@ -61,4 +61,4 @@ def _reading(finding: Finding, image: ImageResult, is_assessed: bool) -> Reading
         reason += f"; {RETINOPATHY_GRADES[result.grade].meaning.lower()}"
     if finding == Finding.AMD and image.amd:
         reason += f"; stage on OCT: {image.amd.stage}"
-    return Reading(result, result.wording if is_assessed else "not ruled out", doubt, reason)
+    return FindingSummary(result, result.wording if is_assessed else "not ruled out", doubt, reason)

@@ -16,7 +16,7 @@ from ocuscreen.domain.vocabulary import Status
 from ocuscreen.imaging.header import MANUFACTURER
 from ocuscreen.imaging.tags import text
 from ocuscreen.reports.identifiers import dicom_uid
-from ocuscreen.reports.observations import COMMENT, Group, Observation, groups
+from ocuscreen.reports.observations import COMMENT, Observation, ObservationGroup, groups
 from ocuscreen.reports.sr_groups import content_sequence
 from ocuscreen.reports.study import EQUIPMENT, cited, stamp, study_uid
 
@@ -77,11 +77,11 @@ def _verifier(review: Review, source: Dataset | None) -> Dataset:
     return observer
 
 
-def _said(screening: Screening) -> list[Group]:
+def _said(screening: Screening) -> list[ObservationGroup]:
     if screening.status != Status.WITHDRAWN:
         return groups(screening)
     status = Observation(Code.private("report_status"), Code.private(screening.status))
-    return [Group("0", "Screening", [status, Observation(COMMENT, RETRACTION)])]
+    return [ObservationGroup("0", "Screening", [status, Observation(COMMENT, RETRACTION)])]
 
 
 def _own(screening: Screening, revision: int) -> DicomSource:

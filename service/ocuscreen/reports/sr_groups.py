@@ -18,7 +18,7 @@ from pydicom.valuerep import format_number_as_ds
 from ocuscreen.domain.findings import Code
 from ocuscreen.domain.results import Screening
 from ocuscreen.reports.identifiers import dicom_uid
-from ocuscreen.reports.observations import EYE, LATERALITY, SIDES, Group
+from ocuscreen.reports.observations import EYE, LATERALITY, SIDES, ObservationGroup
 from ocuscreen.reports.study import cited
 
 MEASUREMENT_GROUP = Code("125007", "DCM", "Measurement Group")
@@ -32,7 +32,7 @@ LONGEST_CODE_VALUE = 16
 """A longer one goes in Long Code Value (PS3.3 section 8.1)."""
 
 
-def content_sequence(screening: Screening, groups: Sequence[Group]) -> RawDataElement:
+def content_sequence(screening: Screening, groups: Sequence[ObservationGroup]) -> RawDataElement:
     """For a data set that was read as Explicit VR Little Endian, in UTF-8."""
     items = (
         _content(
@@ -48,7 +48,7 @@ def content_sequence(screening: Screening, groups: Sequence[Group]) -> RawDataEl
     return _element("ContentSequence", b"".join(items))
 
 
-def _contents(screening: Screening, group: Group) -> Iterator[bytes]:
+def _contents(screening: Screening, group: ObservationGroup) -> Iterator[bytes]:
     yield _content(CONTEXT, "TEXT", TRACKING_IDENTIFIER, TextValue=f"{group.key} {group.title}")
     yield _content(CONTEXT, "UIDREF", TRACKING_UID, UID=dicom_uid(screening, "group", group.key))
     if group.eye:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ocuscreen.domain.findings import MILD_GRADE, Finding, listed
-from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.quality import Problem
+from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.results import (
     FindingResult,
     ImageResult,
@@ -14,8 +15,7 @@ from ocuscreen.domain.results import (
     staged,
 )
 from ocuscreen.domain.vocabulary import Decision, Modality, Triage
-from ocuscreen.screening.glaucoma import LARGE_CDR
-from ocuscreen.screening.reason import Reason
+from ocuscreen.screening.fundus.disc import LARGE_CDR
 
 SEEN_IN = {Modality.FUNDUS: "the photograph", Modality.OCT: "OCT"}
 OUTSIDE_USE = {Problem.WIDE_FIELD: Triage.YELLOW, Problem.DISC_SCAN: Triage.GREEN}

@@ -1,4 +1,4 @@
-"""Settles whose images these are. Two patients, or two visits, are never merged."""
+"""Settles whose images these are, and of which eye. Two patients or visits are never merged."""
 
 import re
 import unicodedata
@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 
 from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import InvalidRequest
+from ocuscreen.domain.results import ImageResult
+from ocuscreen.domain.vocabulary import Eye, EyeSource
+from ocuscreen.imaging.file import File
 
 if TYPE_CHECKING:
     from ocuscreen.imaging.header import Header
@@ -58,3 +61,19 @@ def with_headers(context: Context, headers: Sequence["Header"]) -> Context:
         for field in ("accession_number", "order_number", "captured_at")
     }
     return context.model_copy(update={"patient": Patient(**details) if details else None, **told})
+
+
+def placed(image: ImageResult, source: Sequence[File], context: Context) -> ImageResult:
+    """The image with its eye, from the caller, the tags or the pixels, in that order."""
+    # Of a volume with an instance for each frame, reports point at the deciding one.
+    header = source[image.amd.deciding_frames[0] - 1 if image.amd and len(source) > 1 else 0].header
+    claims: list[tuple[Eye | None, EyeSource | None]] = [
+        *((context.eyes.get(file.name), EyeSource.CALLER) for file in source),
+        (header.eye if header else None, EyeSource.TAGS),
+    ]
+    eye, told_by = next((claim for claim in claims if claim[0]), (image.eye, image.eye_source))
+    dicom = header.source if header else None
+    camera = context.camera or (header.camera if header else None)
+    return image.model_copy(
+        update={"eye": eye, "eye_source": told_by, "dicom": dicom, "camera": camera}
+    )

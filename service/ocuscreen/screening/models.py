@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.clinical import ClinicalBundle, ClinicalDescription
-from ocuscreen.inference.field_loss import FieldLossBundle, FieldLossDescription
 from ocuscreen.inference.fundus import FundusBundle, FundusDescription
 from ocuscreen.inference.oct import OctBundle, read_oct_bundle
+from ocuscreen.screening.fundus.clinical import ClinicalBundle, ClinicalDescription
+from ocuscreen.visual_field.estimate import FieldLossBundle, FieldLossDescription
 
 
 @dataclass(frozen=True)

@@ -10,30 +10,31 @@ from typing import Self
 
 import cv2
 
-from ocuscreen.domain.context import Context, Patient
+from ocuscreen.domain.context import Context, Patient, patient_group
 from ocuscreen.domain.errors import InvalidRequest, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import PROGRAMME, Finding
-from ocuscreen.domain.groups import patient_group
-from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.quality import Problem
+from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.results import ImageResult, NotScreened, Screening
 from ocuscreen.domain.vocabulary import Eye, Modality, Status, Triage
+from ocuscreen.imaging.file import File, images_of
 from ocuscreen.inference.fundus import Equalised
 from ocuscreen.inference.runtime import Device
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening import gate
-from ocuscreen.screening.clinical import ClinicalStream, Opinion
-from ocuscreen.screening.examiner import Order, Seen
-from ocuscreen.screening.field_loss import FieldEstimator
-from ocuscreen.screening.file import File
-from ocuscreen.screening.fusion import clinical_reasons, with_clinical
-from ocuscreen.screening.identity import with_headers
-from ocuscreen.screening.laterality import placed
+from ocuscreen.screening.executors import open_executor
+from ocuscreen.screening.fundus.clinical import (
+    ClinicalRisk,
+    ClinicalStream,
+    clinical_reasons,
+    with_clinical,
+)
+from ocuscreen.screening.fundus.quality import refused
+from ocuscreen.screening.fundus.timeline import rises
+from ocuscreen.screening.identity import placed, with_headers
 from ocuscreen.screening.models import Models
-from ocuscreen.screening.reason import Reason
-from ocuscreen.screening.series import series_of
-from ocuscreen.screening.timeline import rises
+from ocuscreen.screening.pipeline import Outcome, Task
 from ocuscreen.screening.triage import side_by_side, triage
-from ocuscreen.screening.viewer import open_viewer
+from ocuscreen.visual_field.estimate import FieldEstimator
 
 
 class Screener:
@@ -49,7 +50,7 @@ class Screener:
     ) -> None:
         """`history` gives a patient's other screenings, where any are kept."""
         cv2.setNumThreads(1)  # the cores are already shared out between images
-        self.viewer = open_viewer(models, device, metrics or Metrics())
+        self.viewer = open_executor(models, device, metrics or Metrics())
         self.device, self.capacity = self.viewer.device, self.viewer.capacity
         """`capacity` is how many callers at once keep every worker busy."""
         self.models = {Modality.FUNDUS: models.fundus.label, Modality.OCT: models.oct.label}
@@ -94,7 +95,7 @@ class Screener:
         opinions = self._clinical.opinions(context, age)
         equalised = self._fundus.equalised
         group = patient_group(equalised.column, context, age) if equalised else None
-        orders = [Order(source, grade_all, group) for source in sources]
+        orders = [Task(source, grade_all, group) for source in sources]
         seen, unread = [], []
         for order, future in zip(orders, self._started(orders), strict=True):
             one, why_unread = _awaited(order, future, keep_unreadable)
@@ -144,9 +145,9 @@ class Screener:
             self._fundus.findings[Finding.GLAUCOMA].temperature,
         )
 
-    def _started(self, orders: Sequence[Order]) -> Iterator[Future[Seen]]:
+    def _started(self, orders: Sequence[Task]) -> Iterator[Future[Outcome]]:
         """Only a few ahead of the caller, so that a large study does not hold up the others."""
-        ahead: deque[Future[Seen]] = deque()
+        ahead: deque[Future[Outcome]] = deque()
         for order in orders:
             ahead.append(self.viewer.see(order))
             if len(ahead) > self.capacity:
@@ -154,7 +155,11 @@ class Screener:
         yield from ahead
 
     def _finished(
-        self, order: Order, context: Context, opinions: Mapping[Eye, Opinion], image: ImageResult
+        self,
+        order: Task,
+        context: Context,
+        opinions: Mapping[Eye, ClinicalRisk],
+        image: ImageResult,
     ) -> ImageResult:
         """With its eye, its estimated field, and what that eye's measurements add."""
         threshold = self._fundus.for_group(order.group).findings[Finding.GLAUCOMA].threshold
@@ -162,21 +167,18 @@ class Screener:
         return with_clinical(estimated, opinions, threshold)
 
 
-def _awaited(order: Order, seen: Future[Seen], keep_unreadable: bool) -> tuple[Seen, list[Reason]]:
+def _awaited(
+    order: Task, seen: Future[Outcome], keep_unreadable: bool
+) -> tuple[Outcome, list[Reason]]:
     try:
         return seen.result(), []
     except (UnreadableImage, TooLarge) as error:
         name = order.source[0].name
         if not keep_unreadable:
             raise type(error)(f"{name}: {error}") from error
-        quality = gate.refused(Problem.UNREADABLE)
+        quality = refused(Problem.UNREADABLE)
         image = ImageResult(name=name, modality=Modality.OTHER, quality=quality)
-        return Seen(image, image), [Reason(f"Why an image could not be read: {error}")]
-
-
-def images_of(files: Sequence[File]) -> list[list[File]]:
-    """The file or files behind each of a screening's `images`."""
-    return series_of([file for file in files if not file.why_not_screened])
+        return Outcome(image, image), [Reason(f"Why an image could not be read: {error}")]
 
 
 def _check(files: Sequence[File], sources: Sequence[object], context: Context) -> None:

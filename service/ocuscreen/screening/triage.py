@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.findings import PROGRAMME, Finding
-from ocuscreen.domain.problems import Problem
+from ocuscreen.domain.quality import Problem
+from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.results import (
     EyeResult,
     ImageResult,
@@ -16,8 +17,7 @@ from ocuscreen.domain.results import (
 )
 from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Triage, Urgency, side_of
 from ocuscreen.screening.eye import eye_reasons
-from ocuscreen.screening.glaucoma import CDR_ASYMMETRY
-from ocuscreen.screening.reason import Reason
+from ocuscreen.screening.fundus.disc import CDR_ASYMMETRY
 
 REFERRAL_IOP_MMHG = 24
 URGENT_IOP_MMHG = 32

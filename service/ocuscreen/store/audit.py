@@ -40,7 +40,7 @@ class Action(StrEnum):
     EXPORT = "export"
 
 
-class Entry(Value):
+class AuditEntry(Value):
     id: int
     at: datetime
     actor: str
@@ -68,14 +68,16 @@ def newest(
     actor: str | None,
     before: int | None,
     limit: int,
-) -> list[Entry]:
+) -> list[AuditEntry]:
     query = select(audit).order_by(audit.c.id.desc()).limit(limit)
     for column, value in ((audit.c.screening_id, screening_id), (audit.c.actor, actor)):
         query = query.where(column == value) if value else query
     if before is not None:
         query = query.where(audit.c.id < before)
     rows = map(dict, connection.execute(query).mappings())
-    return [Entry(at=datetime.fromtimestamp(row.pop("at_us") / 1e6, UTC), **row) for row in rows]
+    return [
+        AuditEntry(at=datetime.fromtimestamp(row.pop("at_us") / 1e6, UTC), **row) for row in rows
+    ]
 
 
 def readers(

@@ -31,7 +31,7 @@ from sqlalchemy import (
 )
 
 from ocuscreen.domain.review import Rank, Standing
-from ocuscreen.screening.worklist import HIDDEN, Case
+from ocuscreen.review.worklist import HIDDEN, Case
 from ocuscreen.store.database import microseconds
 from ocuscreen.store.tables import metadata, screenings
 

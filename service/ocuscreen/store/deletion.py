@@ -9,7 +9,7 @@ from ocuscreen.domain.vocabulary import Triage
 from ocuscreen.store import audit, studies
 from ocuscreen.store.cases import cases
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.deliveries import State
+from ocuscreen.store.deliveries import DeliveryState
 from ocuscreen.store.schema import whole_schema
 from ocuscreen.store.tables import deliveries, flags, screenings
 
@@ -41,7 +41,7 @@ def expire_images(connection: Connection, before: datetime, limit: int) -> list[
     """Marks some screenings as without images. One yet to be read or reported keeps its own."""
     unsent = exists().where(
         deliveries.c.screening_id == screenings.c.id,
-        deliveries.c.state.in_([State.PENDING.value, State.REFUSED.value]),
+        deliveries.c.state.in_([DeliveryState.PENDING.value, DeliveryState.REFUSED.value]),
     )
     unread = exists().where(
         cases.c.screening_id == screenings.c.id,

@@ -8,7 +8,7 @@ from ocuscreen.domain.value import Value
 from ocuscreen.store.tables import deliveries
 
 
-class State(StrEnum):
+class DeliveryState(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
     REFUSED = "refused"
@@ -19,7 +19,7 @@ class Delivery(Value):
     screening_id: str
     revision: int
     destination: str
-    state: State = State.PENDING
+    state: DeliveryState = DeliveryState.PENDING
     attempts: int = 0
     detail: str | None = None
     """Why the last attempt failed."""
@@ -34,7 +34,7 @@ def add(connection: Connection, delivery: Delivery) -> None:
 def record_attempt(
     connection: Connection,
     delivery: Delivery,
-    state: State,
+    state: DeliveryState,
     detail: str | None = None,
     answer: str | None = None,
 ) -> None:
@@ -42,8 +42,8 @@ def record_attempt(
     attempt = update(deliveries).where(
         *(column == getattr(delivery, column.name) for column in deliveries.primary_key)
     )
-    if state != State.DELIVERED:
-        attempt = attempt.where(_is(State.PENDING))
+    if state != DeliveryState.DELIVERED:
+        attempt = attempt.where(_is(DeliveryState.PENDING))
     attempts = deliveries.c.attempts + 1
     connection.execute(
         attempt.values(state=state.value, detail=detail, answer=answer, attempts=attempts)
@@ -51,8 +51,13 @@ def record_attempt(
 
 
 def cancel_unsent(connection: Connection, screening_id: str) -> None:
-    unsent = deliveries.c.screening_id == screening_id, _is(State.PENDING, State.REFUSED)
-    connection.execute(update(deliveries).where(*unsent).values(state=State.CANCELLED.value))
+    unsent = (
+        deliveries.c.screening_id == screening_id,
+        _is(DeliveryState.PENDING, DeliveryState.REFUSED),
+    )
+    connection.execute(
+        update(deliveries).where(*unsent).values(state=DeliveryState.CANCELLED.value)
+    )
 
 
 def cancel_outdated(connection: Connection, screening_id: str | None) -> None:
@@ -63,16 +68,20 @@ def cancel_outdated(connection: Connection, screening_id: str | None) -> None:
         later.c.destination == deliveries.c.destination,
         later.c.revision > deliveries.c.revision,
     )
-    outdated = _is(State.REFUSED), has_successor, *_chosen(screening_id, None)
-    connection.execute(update(deliveries).where(*outdated).values(state=State.CANCELLED.value))
+    outdated = _is(DeliveryState.REFUSED), has_successor, *_chosen(screening_id, None)
+    connection.execute(
+        update(deliveries).where(*outdated).values(state=DeliveryState.CANCELLED.value)
+    )
 
 
 def reopen_refused(
     connection: Connection, screening_id: str | None, destination: str | None
 ) -> list[Delivery]:
     cancel_outdated(connection, screening_id)
-    refused = update(deliveries).where(_is(State.REFUSED), *_chosen(screening_id, destination))
-    reopening = refused.values(state=State.PENDING.value, attempts=0).returning(deliveries)
+    refused = update(deliveries).where(
+        _is(DeliveryState.REFUSED), *_chosen(screening_id, destination)
+    )
+    reopening = refused.values(state=DeliveryState.PENDING.value, attempts=0).returning(deliveries)
     return [Delivery(**row) for row in connection.execute(reopening).mappings()]
 
 
@@ -83,18 +92,18 @@ def of_screening(connection: Connection, screening_id: str) -> list[Delivery]:
 
 
 def in_state(
-    connection: Connection, state: State, destination: str | None, limit: int | None
+    connection: Connection, state: DeliveryState, destination: str | None, limit: int | None
 ) -> list[Delivery]:
     query = select(deliveries).where(_is(state), *_chosen(None, destination)).limit(limit)
     return [Delivery(**row) for row in connection.execute(query).mappings()]
 
 
-def count(connection: Connection, state: State, destination: str) -> int:
+def count(connection: Connection, state: DeliveryState, destination: str) -> int:
     query = select(func.count()).where(_is(state), *_chosen(None, destination))
     return connection.execute(query).scalar_one()
 
 
-def _is(*states: State) -> ColumnElement[bool]:
+def _is(*states: DeliveryState) -> ColumnElement[bool]:
     return deliveries.c.state.in_([state.value for state in states])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select, update
 
-from ocuscreen.domain.flags import Flag
+from ocuscreen.domain.revision import Flag
 from ocuscreen.store.database import insert_if_new
 from ocuscreen.store.tables import flags
 

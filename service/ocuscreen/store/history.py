@@ -5,8 +5,8 @@ from itertools import islice
 from sqlalchemy import Engine, exists, select
 
 from ocuscreen.domain.context import Patient
-from ocuscreen.domain.flags import FlagKind
 from ocuscreen.domain.results import Screening
+from ocuscreen.domain.revision import FlagKind
 from ocuscreen.store.tables import flags, revisions, screenings
 
 MOST_COMPARED = 20

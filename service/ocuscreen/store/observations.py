@@ -65,7 +65,7 @@ _seen, _images = observed_screenings.c, observed_images.c
 
 
 @dataclass(frozen=True)
-class Observation:
+class MonitoredRevision:
     screening_id: str
     revision: int
     revised_at_us: int
@@ -121,7 +121,7 @@ def unobserved(connection: Connection, after: tuple[int, str], limit: int) -> li
 
 def put(
     connection: Connection,
-    observation: Observation,
+    observation: MonitoredRevision,
     images: Sequence[tuple[Stream, str, Mapping[str, float]]],
 ) -> None:
     """`images` gives each one's stream, bundle and measures. The screening must be locked."""
@@ -189,7 +189,7 @@ def tally(
 
 def signed(
     connection: Connection, span: Span, stratum: str, limit: int | None, *, at_random: bool = False
-) -> list[tuple[str, Observation]]:
+) -> list[tuple[str, MonitoredRevision]]:
     """Each with its patient. Ids are random, so those within the limit are a random sample."""
     query = (
         select(PERSON, observed_screenings)
@@ -198,7 +198,7 @@ def signed(
         .where(_seen.verdict.is_not(None), *([_seen.at_random] if at_random else []))
     )
     rows = connection.execute(query.order_by(_seen.screening_id).limit(limit))
-    return [(person, Observation(*fields)) for person, *fields in rows]
+    return [(person, MonitoredRevision(*fields)) for person, *fields in rows]
 
 
 def _within(table: Table, span: Span) -> tuple[ColumnElement[bool], ColumnElement[bool]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, or_, select
 
 from ocuscreen.domain.context import Patient
-from ocuscreen.domain.flags import Flag, FlagKind
+from ocuscreen.domain.revision import Flag, FlagKind
 from ocuscreen.screening.identity import conflict, is_same_person
 from ocuscreen.store import studies
 from ocuscreen.store.studies import StoredFile, Study

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from ocuscreen.training.clinical import ClinicalRecipe
-from ocuscreen.training.field_loss import FieldLossRecipe
-from ocuscreen.training.fundus import CadEyeRecipe, GlaucomaRecipe, RetinaRecipe
-from ocuscreen.training.heads import DeepHead, FusionHead, StructuralHead
-from ocuscreen.training.loop import Schedule
+from ocuscreen.training.core.loop import Schedule
+from ocuscreen.training.core.recipe import Recipe
+from ocuscreen.training.fundus.heads import DeepHead, FusionHead, StructuralHead
+from ocuscreen.training.fundus.recipes import CadEyeRecipe, GlaucomaRecipe, RetinaRecipe
 from ocuscreen.training.oct.recipes import OCT_RECIPES
-from ocuscreen.training.progression import ProgressionRecipe
-from ocuscreen.training.recipe import Recipe
+from ocuscreen.training.tabular.clinical import ClinicalRecipe
+from ocuscreen.training.tabular.field_loss import FieldLossRecipe
+from ocuscreen.training.tabular.progression import ProgressionRecipe
 
 MOBILENET_V2 = "mobilenetv2_100.ra_in1k"
 SHORT_CNN = Schedule(steps=150, learning_rate=4e-4)

@@ -13,7 +13,7 @@ from ocuscreen.api.screenings import screen
 from ocuscreen.domain.errors import NotFound
 from ocuscreen.domain.review import Standing
 from ocuscreen.domain.vocabulary import Role
-from ocuscreen.screening.worklist import wanted_again
+from ocuscreen.review.worklist import wanted_again
 from ocuscreen.store import audit, cases
 from ocuscreen.web.pages import page_router, render
 from ocuscreen.web.visitors import SESSION_COOKIE, Onlooker, Operator, TheSessions

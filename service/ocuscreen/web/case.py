@@ -19,7 +19,7 @@ from ocuscreen.domain.vocabulary import Eye, Status
 from ocuscreen.reports.readings import headline
 from ocuscreen.reports.scan_overlay import radar_points, radar_reaches
 from ocuscreen.reports.wording import ACTS
-from ocuscreen.screening.timeline import Look
+from ocuscreen.screening.fundus.timeline import DiscSummary
 from ocuscreen.store import audit, cases
 from ocuscreen.store.history import history_of
 from ocuscreen.web.eyes import panels
@@ -44,13 +44,13 @@ router = page_router()
 
 
 @dataclass(frozen=True)
-class Visit:
+class EarlierScreening:
     """A line of the patient's timeline."""
 
     id: str
     taken: date | datetime
     result: Screening | None
-    looks: dict[Eye, Look]
+    looks: dict[Eye, DiscSummary]
 
 
 @router.get("/cases/{screening_id}")
@@ -144,7 +144,7 @@ def _page(
     )
 
 
-def _visits(archive: Archive, user: User, screening: Screening) -> list[Visit]:
+def _visits(archive: Archive, user: User, screening: Screening) -> list[EarlierScreening]:
     """Newest first."""
     history = history_of(archive.engine, screening.patient or Patient(), MOST_VISITS)
     with archive.engine.connect() as connection:
@@ -152,13 +152,13 @@ def _visits(archive: Archive, user: User, screening: Screening) -> list[Visit]:
     others = [each for each in history if each.id not in {*hidden, screening.id}]
     archive.record(user.actor, audit.Action.READ, others, "timeline")
     return [
-        Visit(each.id, each.taken, None, {})
+        EarlierScreening(each.id, each.taken, None, {})
         if each.id in hidden
-        else Visit(
+        else EarlierScreening(
             each.id,
             each.taken,
             each,
-            {eye: look for eye in Eye if (look := Look.of(each.images, eye))},
+            {eye: look for eye in Eye if (look := DiscSummary.of(each.images, eye))},
         )
         for each in sorted(history, key=lambda each: each.taken_at.timestamp(), reverse=True)
     ]

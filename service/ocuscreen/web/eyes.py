@@ -8,8 +8,8 @@ from ocuscreen.domain.context import Clinical
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult, Screening, deciding, staged
 from ocuscreen.domain.vocabulary import Eye, EyeStatus, Modality, Triage, side_of
-from ocuscreen.reports.readings import Reading, readings
-from ocuscreen.screening.signing import model_grades, standing
+from ocuscreen.reports.readings import FindingSummary, readings
+from ocuscreen.review.signing import model_grades, standing
 
 KINDS = {Modality.FUNDUS: "Photograph", Modality.OCT: "OCT", Modality.OTHER: "Image"}
 SEEN_ON_OCT = (Finding.AMD, Finding.MACULAR_OEDEMA, Finding.OTHER_ABNORMALITY)
@@ -39,9 +39,9 @@ class View:
 
 
 @dataclass(frozen=True)
-class Row:
+class FindingRow:
     finding: Finding
-    reading: Reading | None
+    reading: FindingSummary | None
     model: bool | None
     """What agreeing signs."""
     standing: bool | None
@@ -56,8 +56,8 @@ class EyePanel:
     is_absent: bool
     clinical: Clinical | None
     views: list[View]
-    rows: list[Row]
-    more_rows: list[Row]
+    rows: list[FindingRow]
+    more_rows: list[FindingRow]
     amd: Amd | None
 
 
@@ -91,25 +91,25 @@ def panels(screening: Screening, frames: Sequence[int], *, is_hidden: bool) -> I
 
 def _rows(
     screening: Screening, place: str, images: Sequence[ImageResult], is_hidden: bool
-) -> list[Row]:
+) -> list[FindingRow]:
     if is_hidden or not images:
-        return [Row(finding, None, None, None, None) for finding in Finding if images]
+        return [FindingRow(finding, None, None, None, None) for finding in Finding if images]
     signed = screening.review.findings if screening.review else {}
     grades = [
         each.get(place, {}) for each in (model_grades(screening), standing(screening), signed)
     ]
     read = readings(images)
-    rows = [Row(f, read.get(f), *(each.get(f) for each in grades)) for f in Finding]
+    rows = [FindingRow(f, read.get(f), *(each.get(f) for each in grades)) for f in Finding]
     return sorted(rows, key=_calm)
 
 
-def _calm(row: Row) -> tuple[bool, bool]:
+def _calm(row: FindingRow) -> tuple[bool, bool]:
     """What is suspected comes first, then what is in doubt, and the rest keep their order."""
     is_in_doubt = row.reading and row.reading.result.triage != Triage.GREEN
     return not (row.model or row.signed), not is_in_doubt
 
 
-def _is_usual(row: Row, images: Sequence[ImageResult], is_hidden: bool) -> bool:
+def _is_usual(row: FindingRow, images: Sequence[ImageResult], is_hidden: bool) -> bool:
     if not is_hidden:
         return bool(row.reading) or row.signed is not None
     return any(

@@ -21,7 +21,7 @@ router = page_router()
 
 
 @dataclass(frozen=True)
-class Line:
+class CheckLine:
     """One measure of one camera: against its baseline, and against the reference."""
 
     measure: Measure
@@ -44,11 +44,11 @@ class Line:
         return round(100 * (value - low) / (high - low), 1) if high > low else 0
 
 
-def lines_of(camera: Camera) -> list[Line]:
+def lines_of(camera: Camera) -> list[CheckLine]:
     shifts = {shift.measure: shift for shift in camera.shifts}
     positions = {position.measure: position for position in camera.positions}
     return [
-        Line(measure, shifts.get(name), positions.get(name))
+        CheckLine(measure, shifts.get(name), positions.get(name))
         for name, measure in MEASURES.items()
         if name in shifts or name in positions
     ]

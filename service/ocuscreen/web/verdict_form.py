@@ -11,7 +11,7 @@ from ocuscreen.domain.errors import InvalidRequest
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Act, Opinion
 from ocuscreen.domain.vocabulary import Decision, Urgency
-from ocuscreen.screening.signing import model_grades
+from ocuscreen.review.signing import model_grades
 
 OUTCOMES = {
     "urgent": (Decision.REFER, Urgency.URGENT),

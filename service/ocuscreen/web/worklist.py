@@ -12,9 +12,9 @@ from ocuscreen.api.callers import TheArchive
 from ocuscreen.api.reviews import After, Chosen, Sought, page_of
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.domain.vocabulary import Role
-from ocuscreen.reports.cells import as_text
 from ocuscreen.reports.wording import person
-from ocuscreen.screening.worklist import Case
+from ocuscreen.review.worklist import Case
+from ocuscreen.spreadsheet import as_text
 from ocuscreen.store import cases
 from ocuscreen.web.pages import page_router, render, see
 from ocuscreen.web.visitors import Clinician, Operator

@@ -19,15 +19,14 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Modality, Status
+from ocuscreen.imaging.crash_probe import QuarantinedFile, crashing
+from ocuscreen.imaging.file import File, picture_of_series, series_of
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.runtime import cores
 from ocuscreen.reports.capture import secondary_capture
 from ocuscreen.reports.fluorescence import draw_fluorescence
 from ocuscreen.reports.overlay import draw_overlay, for_the_pacs
 from ocuscreen.reports.sr import structured_report
-from ocuscreen.screening.file import File
-from ocuscreen.screening.series import picture_of_series, series_of
-from ocuscreen.screening.trial import Crasher, crashing
 from ocuscreen.store import audit, crashers, deliveries, flags, results, studies
 from ocuscreen.store.database import OUTAGES
 from ocuscreen.store.storage import Storage
@@ -83,7 +82,7 @@ class Archive:
         """Files on this machine, of which one that is known to crash a decoder is unreadable."""
         with self.engine.connect() as connection:
             known = crashers.among(connection, [path for _, path in named])
-        return [(Crasher if path in known else File).of(name, path) for name, path in named]
+        return [(QuarantinedFile if path in known else File).of(name, path) for name, path in named]
 
     @contextmanager
     def files(self, stored: Sequence[StoredFile], *, suspect: bool = False) -> Iterator[list[File]]:

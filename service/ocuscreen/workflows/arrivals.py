@@ -12,10 +12,11 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Connection
 
 from ocuscreen.domain.context import Context, Patient
-from ocuscreen.domain.results import ImageResult, Quality, Screening
+from ocuscreen.domain.quality import Quality
+from ocuscreen.domain.results import ImageResult, Screening
 from ocuscreen.domain.vocabulary import Eye
-from ocuscreen.screening.series import series_of
-from ocuscreen.screening.worklist import Case
+from ocuscreen.imaging.file import series_of
+from ocuscreen.review.worklist import Case
 from ocuscreen.store import arrivals, audit, cases, results, studies
 from ocuscreen.store.arrivals import Arrival
 from ocuscreen.workflows.archive import Archive
@@ -54,7 +55,7 @@ class Board:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CameraEntry:
     arrival: Arrival
     at: datetime
     patient: Patient
@@ -76,7 +77,7 @@ class Arrivals:
         state = repr([senders, shown, [self._is_checked(each) for each in shown]])
         return Board(shown, senders, hashlib.sha256(state.encode()).hexdigest()[:16])
 
-    def read(self, board: Board, actor: str) -> list[Entry]:
+    def read(self, board: Board, actor: str) -> list[CameraEntry]:
         with self._archive.engine.begin() as connection:
             subjects = [(each.id, None) for each in board.arrivals]
             audit.record(connection, actor, audit.Action.READ, subjects, "arrivals")
@@ -118,13 +119,13 @@ class Arrivals:
                 )
         return Checked(len(stored), glances)
 
-    def _entry(self, connection: Connection, arrival: Arrival) -> Entry:
+    def _entry(self, connection: Connection, arrival: Arrival) -> CameraEntry:
         study, screening = studies.find(connection, arrival.id), None
         glances = list(self._checked.get(arrival.id, Checked()).glances.values())
         if study and (arrival.is_judged or not glances):
             draft = study.draft and Screening.model_validate_json(study.draft)
             screening = draft or results.find(connection, arrival.id)
-        return Entry(
+        return CameraEntry(
             arrival,
             datetime.fromtimestamp(arrival.at_us / 1e6, UTC),
             next(iter(studies.patients_of(connection, arrival.id)), Patient()),

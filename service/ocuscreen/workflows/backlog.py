@@ -11,7 +11,7 @@ from ocuscreen.domain.errors import Busy, OcuscreenError
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import EyeStatus
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.release import REOPENED
+from ocuscreen.review.release import REOPENED
 from ocuscreen.settings import Settings
 from ocuscreen.store import flags, results, studies
 from ocuscreen.store.studies import StoredFile, Study

@@ -13,9 +13,9 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Status
+from ocuscreen.imaging.file import File
 from ocuscreen.reports.identifiers import dicom_uid
-from ocuscreen.screening.file import File
-from ocuscreen.screening.release import withdrawn
+from ocuscreen.review.release import withdrawn
 from ocuscreen.store import audit, flags, results, studies
 from ocuscreen.store.audit import Action
 from ocuscreen.store.studies import Study
@@ -29,12 +29,12 @@ def _with_id(patient: Patient) -> Patient:
     return patient
 
 
-class Reason(Value):
+class Justification(Value):
     reason: str = Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")
     """Kept in the audit trail, and sent to no chart."""
 
 
-class Reassignment(Reason):
+class Reassignment(Justification):
     """The old order, accession number and study are the wrong patient's, and are not kept."""
 
     patient: Annotated[Patient, AfterValidator(_with_id)]

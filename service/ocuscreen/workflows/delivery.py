@@ -12,7 +12,7 @@ from ocuscreen.metrics import Metrics
 from ocuscreen.settings import Settings
 from ocuscreen.store import audit, deliveries
 from ocuscreen.store.audit import Action
-from ocuscreen.store.deliveries import Delivery, State
+from ocuscreen.store.deliveries import Delivery, DeliveryState
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.durable import LONGEST_RETRY_SECONDS, Jobs, Queues
 from ocuscreen.workflows.routes import DESTINATIONS, destinations
@@ -29,7 +29,8 @@ class Courier:
         self._open = {} if settings.release == Release.SHADOW else destinations(settings)
         for name in DESTINATIONS:
             pending, refused = (
-                partial(self._count, state, name) for state in (State.PENDING, State.REFUSED)
+                partial(self._count, state, name)
+                for state in (DeliveryState.PENDING, DeliveryState.REFUSED)
             )
             metrics.queue_depth.follow(name, pending)
             metrics.refused_reports.follow(name, refused)
@@ -70,7 +71,7 @@ class Courier:
         while due := [
             delivery
             for delivery in self._archive.deliveries(screening_id)
-            if (delivery.destination, delivery.state) == (name, State.PENDING)
+            if (delivery.destination, delivery.state) == (name, DeliveryState.PENDING)
             and delivery.revision <= revision
         ]:
             if not self._attempt(due[0]):
@@ -88,10 +89,10 @@ class Courier:
             with self._metrics.timing(f"deliver_{delivery.destination}"):
                 self._open[delivery.destination].send(self._archive, screening)
         except DeliveryFailed as error:
-            self._record(delivery, State.PENDING, error)
+            self._record(delivery, DeliveryState.PENDING, error)
             raise
         except DeliveryRefused as error:
-            self._record(delivery, State.REFUSED, error)
+            self._record(delivery, DeliveryState.REFUSED, error)
         except DeliveryDeclined as error:
             return self._declined(delivery, error)
         except Exception as error:  # one report that cannot be made must not block the queue
@@ -99,15 +100,17 @@ class Courier:
             cause = DeliveryDeclined(f"it could not be made ({type(error).__name__})")
             return self._declined(delivery, cause)
         else:
-            self._record(delivery, State.DELIVERED)
+            self._record(delivery, DeliveryState.DELIVERED)
         return True
 
     def _declined(self, delivery: Delivery, error: DeliveryDeclined) -> bool:
         is_last = delivery.attempts >= MOST_DECLINES
-        self._record(delivery, State.REFUSED if is_last else State.PENDING, error)
+        self._record(delivery, DeliveryState.REFUSED if is_last else DeliveryState.PENDING, error)
         return is_last
 
-    def _record(self, delivery: Delivery, state: State, error: DeliveryError | None = None) -> None:
+    def _record(
+        self, delivery: Delivery, state: DeliveryState, error: DeliveryError | None = None
+    ) -> None:
         with self._archive.engine.begin() as connection:
             if error:
                 deliveries.record_attempt(connection, delivery, state, str(error), error.answer)
@@ -115,7 +118,7 @@ class Courier:
                 deliveries.record_attempt(connection, delivery, state)
                 deliveries.cancel_outdated(connection, delivery.screening_id)
                 _audit(connection, audit.SERVICE, Action.DELIVER, delivery)
-        outcome = "failed" if state == State.PENDING else state.value
+        outcome = "failed" if state == DeliveryState.PENDING else state.value
         self._metrics.deliveries.labels(delivery.destination, outcome).inc()
         (log.warning if error else log.info)(
             f"report {outcome}",
@@ -125,7 +128,7 @@ class Courier:
             **({"cause": str(error)} if error else {}),
         )
 
-    def _count(self, state: State, name: str) -> int:
+    def _count(self, state: DeliveryState, name: str) -> int:
         with self._archive.engine.connect() as connection:
             return deliveries.count(connection, state, name)
 
@@ -144,7 +147,7 @@ def replay(
 
 def queue_all(connection: Connection, queues: Queues) -> None:
     """For rows that were copied without their jobs."""
-    for delivery in deliveries.in_state(connection, State.PENDING, None, None):
+    for delivery in deliveries.in_state(connection, DeliveryState.PENDING, None, None):
         _enqueue(queues, connection, delivery)
 
 

@@ -13,11 +13,11 @@ from ocuscreen.domain.errors import InvalidRequest, NotFound
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult, Screening
 from ocuscreen.domain.vocabulary import Modality
-from ocuscreen.evaluation.manifest import MOST_STOOD_FOR
+from ocuscreen.evaluation.data.manifest import MOST_STOOD_FOR
 from ocuscreen.inference.oct import OCT_FINDINGS
 from ocuscreen.monitoring.observing import camera_of, catch_up
 from ocuscreen.monitoring.sampling import every_verdict
-from ocuscreen.reports.cells import as_text
+from ocuscreen.spreadsheet import as_text
 from ocuscreen.store import audit
 from ocuscreen.store.database import microseconds
 from ocuscreen.workflows.archive import Archive

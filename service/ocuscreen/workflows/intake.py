@@ -15,12 +15,11 @@ from ocuscreen.domain.errors import (
     TooLarge,
     UnreadableImage,
 )
-from ocuscreen.domain.flags import Flag, FlagKind
 from ocuscreen.domain.results import DicomSource, Screening
+from ocuscreen.domain.revision import Flag, FlagKind
+from ocuscreen.imaging.file import File, images_of, requested
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.file import File, requested
 from ocuscreen.screening.identity import with_headers
-from ocuscreen.screening.screener import images_of
 from ocuscreen.settings import Settings
 from ocuscreen.store import audit, studies, suspicions
 from ocuscreen.store.audit import Action

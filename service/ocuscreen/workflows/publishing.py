@@ -8,17 +8,17 @@ import structlog
 from sqlalchemy import Connection
 
 from ocuscreen.domain.context import Context
-from ocuscreen.domain.flags import Flag, FlagKind
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Standing
+from ocuscreen.domain.revision import Flag, FlagKind
 from ocuscreen.domain.vocabulary import Release, Status, Triage
+from ocuscreen.imaging.file import File
 from ocuscreen.metrics import Metrics
 from ocuscreen.monitoring.alarms import CameraAlarms
 from ocuscreen.monitoring.observing import camera_of
-from ocuscreen.screening.file import File
-from ocuscreen.screening.release import released
+from ocuscreen.review.release import released
+from ocuscreen.review.worklist import Case, case_of, is_retaken_in
 from ocuscreen.screening.screener import Screener
-from ocuscreen.screening.worklist import Case, case_of, is_retaken_in
 from ocuscreen.settings import Settings
 from ocuscreen.store import audit, cases, flags, results
 from ocuscreen.workflows.delivery import Courier

@@ -8,8 +8,8 @@ import numpy as np
 
 from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
+from ocuscreen.imaging.file import File
 from ocuscreen.imaging.geometry import resize
-from ocuscreen.screening.file import File
 from ocuscreen.store.studies import StoredFile
 
 COMPARED_PX = 96

@@ -8,8 +8,8 @@ import structlog
 from ocuscreen.domain.errors import NotFound, WrongState
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Opinion, Rank
-from ocuscreen.screening.signing import signed
-from ocuscreen.screening.worklist import Case
+from ocuscreen.review.signing import signed
+from ocuscreen.review.worklist import Case
 from ocuscreen.store import audit, cases, verdicts
 from ocuscreen.workflows.archive import MISSING, Archive
 from ocuscreen.workflows.corrections import changeable

@@ -45,7 +45,9 @@ def _pacs(settings: Settings, peer: Peer) -> Destination:
         web = _web(settings, "the PACS", peer, settings.pacs_token)
         store, probe = partial(dicomweb.store, web), partial(dicomweb.probe, web)
     else:
-        link = pacs.Link(peer, settings.ae_title, tls.connecting(settings) if peer.tls else None)
+        link = pacs.PacsEndpoint(
+            peer, settings.ae_title, tls.connecting(settings) if peer.tls else None
+        )
         store, probe = partial(pacs.store, link), partial(pacs.probe, link, settings.pacs_pdf)
     objects = dicom_objects_with_pdf if settings.pacs_pdf else Archive.dicom_objects
     return Destination(
@@ -56,7 +58,7 @@ def _pacs(settings: Settings, peer: Peer) -> Destination:
 
 
 def _emr(settings: Settings, peer: Peer) -> Destination:
-    link = emr.Link(peer, tls.connecting(settings) if peer.tls else None)
+    link = emr.MllpEndpoint(peer, tls.connecting(settings) if peer.tls else None)
     return Destination(
         lambda _, screening: emr.send(link, oru(screening, settings.hl7), control_id(screening)),
         partial(emr.probe, link),

@@ -3,11 +3,10 @@
 from functools import partial
 
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.inference.progression import ProgressionDescription
 from ocuscreen.metrics import Metrics
-from ocuscreen.screening.progression import Forecaster
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
+from ocuscreen.visual_field.forecast import Forecaster, ProgressionDescription
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.arrivals import Arrivals
 from ocuscreen.workflows.backlog import Backlog

@@ -60,10 +60,10 @@ def list_deliveries(
     limit: Limit = 100,
 ) -> None:
     """List reports that were refused, or are still to be sent, and why."""
-    from ocuscreen.store.deliveries import State, in_state
+    from ocuscreen.store.deliveries import DeliveryState, in_state
 
     with site.database().connect() as connection:
-        _print_deliveries(in_state(connection, State(state), destination, limit))
+        _print_deliveries(in_state(connection, DeliveryState(state), destination, limit))
 
 
 @deliveries.command("replay")

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ocuscreen.training.heads import DROPOUT, PASSES
-from ocuscreen.training.loop import Batch, Learner, masked_mean
+from ocuscreen.training.core.loop import Batch, Learner, masked_mean
+from ocuscreen.training.fundus.heads import DROPOUT, PASSES
 
 WIDTH_PX, HEIGHT_PX = 320, 128
 CELL_PX = 8

@@ -10,10 +10,10 @@ import torch
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from ocuscreen.domain.amd import MODEL_LABELLED, Biomarker
-from ocuscreen.evaluation.oct.card import oct_card
-from ocuscreen.evaluation.oct.fitting import calibrated_oct
-from ocuscreen.evaluation.oct.scoring import ScoredScan, score_scans
-from ocuscreen.evaluation.temperature import LEAST_OF_EACH_CLASS
+from ocuscreen.evaluation.calibration.oct import calibrated_oct
+from ocuscreen.evaluation.calibration.temperature import LEAST_OF_EACH_CLASS
+from ocuscreen.evaluation.cards.oct import oct_card
+from ocuscreen.evaluation.scoring import ScoredScan, score_scans
 from ocuscreen.inference.bundle import Bundle, Calibration
 from ocuscreen.inference.oct import (
     GRAPH,
@@ -25,13 +25,12 @@ from ocuscreen.inference.oct import (
     OctBundle,
     OctDescription,
 )
-from ocuscreen.training.export import export
-from ocuscreen.training.loop import Schedule, device, fit
+from ocuscreen.training.core.export import export
+from ocuscreen.training.core.loop import Schedule, device, fit
+from ocuscreen.training.core.recipe import Recipe, TrainingRun, learnable, record_of
 from ocuscreen.training.oct import model_labels
 from ocuscreen.training.oct.network import HEIGHT_PX, WIDTH_PX, ScanNetwork
 from ocuscreen.training.oct.samples import Samples
-from ocuscreen.training.recipe import Order, Recipe
-from ocuscreen.training.rows import learnable, record_of
 
 MIN_KAPPA, MIN_AUC = 0.7, 0.9
 """What a model-labelled biomarker must reach to be given a detector."""
@@ -48,7 +47,7 @@ class OctRecipe(Recipe):
     direct: bool = False
     """A stock classifier, which is never shown where a lesion lies."""
 
-    def train(self, order: Order) -> tuple[OctBundle, str]:
+    def train(self, order: TrainingRun) -> tuple[OctBundle, str]:
         bundle = _train(self, order)
         return bundle, oct_card(bundle)
 
@@ -70,7 +69,7 @@ OCT_RECIPES = {
 }
 
 
-def _train(recipe: OctRecipe, order: Order) -> OctBundle:
+def _train(recipe: OctRecipe, order: TrainingRun) -> OctBundle:
     workspace, rows = order.workspace, learnable(order)
     outputs = [*map(str, [*recipe.biomarkers, *OCT_FINDINGS]), RETINA, OPTIC_DISC]
     looked_at, discs = model_labels.agreed(), model_labels.optic_discs()

@@ -12,16 +12,16 @@ from ocuscreen.domain.amd import Biomarker
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Modality
-from ocuscreen.evaluation.manifest import Row, Split
-from ocuscreen.evaluation.oct.labels import implied, read_outlines
+from ocuscreen.evaluation.data.manifest import Row, Split
+from ocuscreen.evaluation.data.oct_labels import implied, read_outlines
 from ocuscreen.imaging.bscan import Band, Retina, clean, find_retina, flatten, levelled
 from ocuscreen.imaging.geometry import resize
 from ocuscreen.inference.oct import OPTIC_DISC, RETINA
-from ocuscreen.training.loop import Sample
+from ocuscreen.training.core.loop import Sample
+from ocuscreen.training.core.sampling import Sampler
+from ocuscreen.training.core.workspace import Workspace
 from ocuscreen.training.oct.augment import another_device, detached, reframed
 from ocuscreen.training.oct.network import CELL_PX, HEIGHT_PX, WIDTH_PX
-from ocuscreen.training.sampling import Sampler
-from ocuscreen.training.workspace import Workspace
 
 GRID = (WIDTH_PX // CELL_PX, HEIGHT_PX // CELL_PX)
 NO_RETINA_SHARE, DISC_SHARE, DETACHED_SHARE = 0.035, 0.035, 0.15

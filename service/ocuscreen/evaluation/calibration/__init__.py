@@ -1,0 +1,1 @@
+"""Fits temperatures, thresholds and bands of uncertainty to labelled images."""

@@ -1,0 +1,1 @@
+"""Model cards, written from what each bundle records."""

@@ -1,0 +1,1 @@
+"""Labelled data: manifests of images, their masks, and tables of measurements."""

@@ -1,1 +1,0 @@
-"""Labels, figures and thresholds for OCT scans."""

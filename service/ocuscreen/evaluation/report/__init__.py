@@ -1,0 +1,1 @@
+"""The validation report: its figures, its plots and its page."""

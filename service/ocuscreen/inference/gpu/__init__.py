@@ -1,0 +1,1 @@
+"""Runs graphs on an NVIDIA GPU: loading, half precision, batching and a self-test."""

@@ -1,0 +1,81 @@
+"""One photograph's result, from its reading and a bundle's thresholds."""
+
+from collections.abc import Mapping
+
+from ocuscreen.domain.arrays import Floats
+from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.quality import Problem, Quality
+from ocuscreen.domain.results import FindingResult, HeatMap, ImageResult
+from ocuscreen.domain.vocabulary import EyeSource, Triage
+from ocuscreen.imaging.geometry import Square
+from ocuscreen.inference.fundus import FundusDescription
+from ocuscreen.screening.fundus.disc import disc_measurements, glaucoma_finding
+from ocuscreen.screening.fundus.findings import retina_findings
+from ocuscreen.screening.fundus.reader import PLAIN_EYE_CHANCE, FundusReading
+
+
+def image_result(
+    name: str, reading: FundusReading, description: FundusDescription, *, grade_all: bool = False
+) -> ImageResult:
+    """It has the findings that the picture is good enough for, or with `grade_all` every one."""
+    disc, retina, eye = reading.disc, reading.retina, reading.eye()
+    results: dict[Finding, FindingResult] = {}
+    if disc and Finding.GLAUCOMA in description.findings:
+        results[Finding.GLAUCOMA] = glaucoma_finding(disc, description.findings[Finding.GLAUCOMA])
+    if retina:
+        results |= retina_findings(retina, description)
+    served = [finding for finding in reading.quality.gradable_for if finding in results]
+    quality = reading.quality.model_copy(update={"gradable_for": served})
+    if not grade_all:
+        results = {f: result for f, result in results.items() if counts(f, result, quality)}
+    return ImageResult(
+        name=name,
+        modality=reading.modality,
+        eye=eye,
+        eye_source=EyeSource.PIXELS if eye else None,
+        eye_in_picture=reading.eye(PLAIN_EYE_CHANCE),
+        quality=quality,
+        findings=results,
+        disc=disc_measurements(disc) if disc and Finding.GLAUCOMA in results else None,
+        heat_maps=_heat_maps(reading, results, description),
+        width=reading.width,
+        height=reading.height,
+    )
+
+
+def counts(finding: Finding, result: FindingResult, quality: Quality) -> bool:
+    """A clear picture that misses the macula cannot rule a lesion out, but it can show one."""
+    if finding in quality.gradable_for:
+        return True
+    if finding == Finding.CATARACT:
+        return result.positive and may_be_cataract(quality)
+    return finding != Finding.GLAUCOMA and quality.gradable and result.triage != Triage.GREEN
+
+
+def may_be_cataract(quality: Quality) -> bool:
+    """A dense cataract looks like blur, and no retake would cure it."""
+    return quality.gradable or set(quality.problems) - {Problem.SHADOW} == {Problem.BLUR}
+
+
+def _heat_maps(
+    reading: FundusReading, results: Mapping[Finding, FindingResult], description: FundusDescription
+) -> dict[Finding, HeatMap]:
+    maps = {}
+    for finding, result in results.items():
+        if reading.retina and finding in reading.retina.heat:
+            # A map scaled to its own peak would paint a lesion on every healthy eye.
+            strength = min(1, result.probability / description.findings[finding].threshold)
+            maps[finding] = _scaled(reading.retina.heat[finding], reading.retina.region, strength)
+        elif finding == Finding.GLAUCOMA and reading.disc and reading.disc.heat is not None:
+            maps[finding] = _scaled(reading.disc.heat, reading.disc.region, 1)
+    return maps
+
+
+def _scaled(heat: Floats, region: Square, strength: float) -> HeatMap:
+    peak = max(float(heat.max()), 1e-9)
+    return HeatMap(
+        x=round(region.x, 1),
+        y=round(region.y, 1),
+        side=round(region.side, 1),
+        rows=(100 * strength * heat / peak).round().astype(int).tolist(),
+    )

@@ -1,0 +1,238 @@
+"""The quality gate: what a photograph is good enough for, and what the operator should fix.
+
+Each physical measure is taken at a fixed scale of the eye, not of the sensor, and well below the
+detail that compression removes. So one limit serves every camera and file size.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ocuscreen.domain.arrays import Floats, Pixels
+from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.quality import Problem, Quality
+from ocuscreen.imaging.geometry import aperture, lit
+from ocuscreen.screening.fundus.findings import RETINA_FINDINGS
+
+CLIPPED = 250
+
+
+@dataclass(frozen=True)
+class Exposure:
+    brightness: float
+    """The median of the brightest channel, 0 to 255."""
+    burnt_out: float
+    """The share in which the green channel, which shows the cup and the lesions, is clipped."""
+    shadowed: float
+    """The share that is far darker than the best-lit part."""
+    unlit: float
+    """The share that is dark and has lost the retina's red, as behind too small a pupil."""
+    variation: float
+    """From the darkest twentieth to the brightest, in grey levels."""
+    colour: float
+    """The mean gap between a pixel's strongest and weakest channel, over the strongest."""
+
+
+@dataclass(frozen=True)
+class DiscMeasures:
+    burnt_out: float
+    sharpness: float
+    """Vessel-scale contrast over disc-scale contrast."""
+    in_view: float
+    """The share of the disc that lies inside the camera's field."""
+    diameter_px: float
+    """In the full-size image."""
+
+
+def measure_exposure(view: Pixels) -> Exposure:
+    """Over the middle of the field, which every camera's aperture leaves open."""
+    coarse = view[::4, ::4]
+    middle = np.ascontiguousarray(coarse[aperture(len(coarse), 0.7)].T)
+    strongest = middle.max(axis=0).astype(np.float32)
+    worst, median, well_lit, best = np.quantile(strongest, [0.05, 0.5, 0.8, 0.95])
+    redness = middle[0].astype(np.float32) - middle[2]
+    is_dark, is_grey = strongest < 0.6 * well_lit, redness < np.quantile(redness, 0.8) / 4
+    return Exposure(
+        brightness=float(median),
+        burnt_out=float((middle[1] >= CLIPPED).mean()),
+        shadowed=float((strongest < max(30, best / 3)).mean()),
+        unlit=float((is_dark & is_grey).mean()),
+        variation=float(best - worst),
+        colour=float((strongest - middle.min(axis=0)).mean() / (strongest.mean() + 1)),
+    )
+
+
+def measure_disc(crop: Pixels, diameter_px: float) -> DiscMeasures:
+    size = len(crop)
+    disc, visible = aperture(size, 0.5), lit(crop) | (crop[..., 1] >= 240)
+    usable = cv2.erode(visible.astype(np.uint8), np.ones((9, 9), np.uint8)).astype(bool)
+    usable &= aperture(size, 0.9)
+    if not usable.any():
+        usable = disc
+    green, weight = crop[..., 1].astype(np.float32), usable.astype(np.float32)
+
+    def smoothed(sigma: float) -> Floats:
+        """Over usable pixels only, so that the field's black edge does not count as detail."""
+        total, count = (cv2.GaussianBlur(x, (0, 0), size * sigma) for x in (green * weight, weight))
+        values: Floats = total[usable] / count[usable]
+        return values
+
+    fine, medium, coarse = map(smoothed, (0.007, 0.014, 0.04))
+    vessels = float(np.abs(fine - medium).mean())
+    shapes = float(np.abs(medium - coarse).mean())
+    return DiscMeasures(
+        burnt_out=float((green[disc] >= CLIPPED).mean()),
+        sharpness=vessels / (shapes + 1),
+        in_view=float(visible[disc].mean()),
+        diameter_px=diameter_px,
+    )
+
+
+def shows_several_fields(patches: Sequence[Pixels]) -> bool:
+    """Photographs laid side by side. Only the largest would be read."""
+    areas = [
+        cv2.contourArea(patch)
+        for patch in patches[:2]
+        if cv2.contourArea(patch) > 0.7 * np.pi * cv2.minEnclosingCircle(patch)[1] ** 2
+    ]
+    return len(areas) == 2 and areas[1] > areas[0] / 4
+
+
+MIN_FUNDUS_CHANCE = 0.7
+POSSIBLE_OCT_CHANCE, SURE_OCT_CHANCE = 0.3, 0.95
+"""From the first, the OCT network looks for a retina. From the second, a volume needs none."""
+MIN_COLOUR = 0.03
+MIN_VARIATION = 4
+MIN_GRADABLE_CHANCE = 0.35
+MIN_DISC_CHANCE = 0.5
+MIN_MACULA_CHANCE = 0.5
+MAX_WIDE_FIELD_CHANCE = 0.9
+MIN_BRIGHTNESS = 25
+MAX_BURNT_OUT = 0.25
+MAX_UNLIT = 0.1
+"""Of the middle of the field: about the area of the macula."""
+MIN_FIELD_PX = 350
+"""Across the field. With fewer, a haemorrhage is smaller than a pixel."""
+MIN_DISC_IN_VIEW = 0.85
+MIN_DISC_PX = 24
+MAX_DISC_BURNT_OUT = 0.5
+MIN_SHARPNESS = 0.18
+"""Below this the vessels on the disc are lost."""
+
+
+@dataclass(frozen=True)
+class FieldMeasures:
+    """The whole picture: what the gate's network made of it, and its physical measures."""
+
+    gradable_chance: float
+    macula_chance: float
+    exposure: Exposure
+    side_px: float
+    """In the full-size image."""
+
+
+def may_be_fundus(chance: float, exposure: Exposure) -> bool:
+    """A grey or a blank picture is not one, whatever the network makes of it."""
+    is_blank = (
+        exposure.variation < MIN_VARIATION and MIN_BRIGHTNESS <= exposure.brightness < CLIPPED
+    )
+    return chance >= MIN_FUNDUS_CHANCE and exposure.colour >= MIN_COLOUR and not is_blank
+
+
+def why_not_fundus(exposure: Exposure) -> Problem:
+    """A colour picture with no light in it may be of anything, and more light is what it needs."""
+    is_unlit = max(exposure.brightness, exposure.variation) < MIN_BRIGHTNESS
+    return Problem.TOO_DARK if is_unlit and exposure.colour >= MIN_COLOUR else Problem.NOT_FUNDUS
+
+
+def grade(field: FieldMeasures, disc: DiscMeasures | None) -> Quality:
+    """`disc` is None where none was found."""
+    whole = _whole_headroom(field)
+    retina = {
+        Problem.MACULA_OUT_OF_FRAME: field.macula_chance / MIN_MACULA_CHANCE,
+        Problem.TOO_FEW_PIXELS: field.side_px / MIN_FIELD_PX,
+        Problem.SHADOW: MAX_UNLIT / (field.exposure.unlit + 1e-9),
+    }
+    if retina[Problem.MACULA_OUT_OF_FRAME] < 1:
+        del retina[Problem.TOO_FEW_PIXELS], retina[Problem.SHADOW]  # the framing comes first
+    if faults := _faults(whole):
+        # What cannot be seen cannot be said to be out of frame.
+        faults = [Problem.TOO_FEW_PIXELS] if field.side_px < MIN_FIELD_PX / 2 else faults
+        return Quality(gradable=False, score=score_of(min(whole.values())), problems=faults)
+    parts = {(Finding.GLAUCOMA,): _disc_headroom(disc), RETINA_FINDINGS: retina}
+    return _of_parts(min(whole.values()), parts)
+
+
+def grade_crop(exposure: Exposure, disc: DiscMeasures) -> Quality:
+    """A picture of the disc alone, as research sets hold."""
+    return _of_parts(
+        float("inf"),
+        {
+            (Finding.GLAUCOMA,): _disc_headroom(disc)
+            | {Problem.TOO_DARK: exposure.brightness / MIN_BRIGHTNESS},
+            RETINA_FINDINGS: {Problem.MACULA_OUT_OF_FRAME: 0},
+        },
+    )
+
+
+def refused(problem: Problem) -> Quality:
+    return Quality(gradable=False, score=0, problems=[problem])
+
+
+Headroom = dict[Problem, float]
+"""How far a picture is from each problem: 1 at its limit, and less beyond it."""
+
+
+def _whole_headroom(field: FieldMeasures) -> Headroom:
+    exposure = field.exposure
+    odds = field.gradable_chance / (1 - field.gradable_chance + 1e-6)
+    learned = (odds * (1 - MIN_GRADABLE_CHANCE) / MIN_GRADABLE_CHANCE) ** (1 / 6)
+    headroom = {
+        Problem.TOO_DARK: exposure.brightness / MIN_BRIGHTNESS,
+        Problem.TOO_BRIGHT: MAX_BURNT_OUT / (exposure.burnt_out + 1e-3),
+    }
+    # The network says only that the picture is poor. The measures say why.
+    if exposure.shadowed > 0.3 or exposure.brightness < 1.6 * MIN_BRIGHTNESS:
+        cause = Problem.TOO_DARK
+    else:
+        cause = Problem.TOO_BRIGHT if exposure.burnt_out > 0.05 else Problem.BLUR
+    return headroom | {cause: min(learned, headroom.get(cause, learned))}
+
+
+def _disc_headroom(disc: DiscMeasures | None) -> Headroom:
+    if not disc:
+        return {Problem.DISC_OUT_OF_FRAME: 0}
+    return {
+        Problem.DISC_OUT_OF_FRAME: (disc.in_view / MIN_DISC_IN_VIEW) ** 20,
+        Problem.TOO_FEW_PIXELS: disc.diameter_px / MIN_DISC_PX,
+        Problem.TOO_BRIGHT: ((1 - disc.burnt_out) / (1 - MAX_DISC_BURNT_OUT)) ** 2,
+        Problem.BLUR: disc.sharpness / MIN_SHARPNESS,
+    }
+
+
+def _of_parts(whole: float, parts: dict[tuple[Finding, ...], Headroom]) -> Quality:
+    """A picture is gradable if any part of it is."""
+    faults = {findings: _faults(headroom) for findings, headroom in parts.items()}
+    served = [finding for findings, found in faults.items() if not found for finding in findings]
+    rooms = [min(headroom.values()) for headroom in parts.values()]
+    return Quality(
+        gradable=bool(served),
+        score=score_of(min(whole, max(rooms))),
+        problems=list(dict.fromkeys(problem for found in faults.values() for problem in found)),
+        gradable_for=served,
+    )
+
+
+def _faults(headroom: Headroom) -> list[Problem]:
+    problems = [problem for problem, room in headroom.items() if room < 1]
+    # A fault of exposure or size also hides detail, and refocusing would not cure it.
+    if {Problem.TOO_DARK, Problem.TOO_BRIGHT, Problem.TOO_FEW_PIXELS}.intersection(problems):
+        return [problem for problem in problems if problem != Problem.BLUR]
+    return problems
+
+
+def score_of(room: float) -> float:
+    """From 0 to 1, and a half at the limit."""
+    return round(room**3 / (1 + room**3), 4)

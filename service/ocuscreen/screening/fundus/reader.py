@@ -1,0 +1,177 @@
+"""Takes a photograph through the networks, to raw evidence that no threshold has cut."""
+
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from ocuscreen.domain.arrays import Floats, Pixels
+from ocuscreen.domain.quality import Features, Problem, Quality
+from ocuscreen.domain.vocabulary import Eye, Modality
+from ocuscreen.imaging.enhance import ENHANCEMENTS
+from ocuscreen.imaging.geometry import Square, cut, field_around, lit_patches, resize
+from ocuscreen.imaging.picture import Picture
+from ocuscreen.inference.fundus import Preprocessing
+from ocuscreen.inference.runtime import Runner
+from ocuscreen.screening.fundus.disc import DiscReading, measure_structure
+from ocuscreen.screening.fundus.findings import RETINA_FINDINGS, RETINA_OUTPUTS, RetinaReading
+from ocuscreen.screening.fundus.quality import (
+    MAX_WIDE_FIELD_CHANCE,
+    MIN_DISC_CHANCE,
+    SURE_OCT_CHANCE,
+    FieldMeasures,
+    grade,
+    grade_crop,
+    may_be_fundus,
+    measure_disc,
+    measure_exposure,
+    refused,
+    shows_several_fields,
+    why_not_fundus,
+)
+
+LIKELY_EYE_CHANCE, PLAIN_EYE_CHANCE = 0.8, 0.97
+MIN_RETINA_DIAMETERS = 4
+"""A field under this many discs across holds too little retina to say anything of."""
+
+
+@dataclass(frozen=True)
+class FundusReading:
+    modality: Modality
+    quality: Quality
+    width: int | None = None
+    height: int | None = None
+    right_eye_chance: float = 0.5
+    oct_chance: float = 0.0
+    disc: DiscReading | None = None
+    """At the likeliest place, even if the gate saw no disc there."""
+    retina: RetinaReading | None = None
+    looks: Features | None = None
+    """As far as the gate measured them."""
+
+    @property
+    def features(self) -> Features | None:
+        return self.looks and self.looks.with_measures(
+            disc_novelty=self.disc.novelty if self.disc else None,
+            retina_novelty=self.retina.novelty if self.retina else None,
+        )
+
+    def eye(self, least_chance: float = LIKELY_EYE_CHANCE) -> Eye | None:
+        if self.right_eye_chance >= least_chance:
+            return Eye.RIGHT
+        return Eye.LEFT if 1 - self.right_eye_chance >= least_chance else None
+
+
+Part = tuple[Square, Pixels]
+"""A region of the full-size image, and its pixels at a network's size."""
+
+
+@dataclass(frozen=True)
+class _Glance:
+    """What the gate made of a picture, and the parts of it that are to be read further."""
+
+    reading: FundusReading
+    disc: Part | None = None
+    retina: Part | None = None
+
+
+class Clock(Protocol):
+    def timing(self, stage: str) -> AbstractContextManager[object]: ...
+
+
+class FundusReader:
+    def __init__(self, networks: Runner, sizes: Preprocessing, clock: Clock) -> None:
+        self._networks, self._sizes, self._clock = networks, sizes, clock
+
+    def __call__(self, picture: Picture, helpers: Executor | None = None) -> FundusReading:
+        """One of `helpers` reads the retina meanwhile, if one is free in time."""
+        with self._clock.timing("gate"):
+            glance = self._as_crop(picture) if picture.is_disc_crop else self._glance(picture)
+        if not glance.disc:
+            return glance.reading
+        helped = helpers and glance.retina and helpers.submit(self._read_retina, *glance.retina)
+        reading = replace(glance.reading, disc=self._read_disc(*glance.disc, glance.reading.eye()))
+        if helped and not helped.cancel():
+            return replace(reading, retina=helped.result())
+        return replace(reading, retina=self._read_retina(*glance.retina) if glance.retina else None)
+
+    def _run(self, graph: str, **inputs: Pixels | Floats) -> dict[str, Floats]:
+        outputs = self._networks.run(graph, **{name: row[None] for name, row in inputs.items()})
+        return {name: rows[0] for name, rows in outputs.items()}
+
+    def _glance(self, picture: Picture) -> _Glance:
+        sizes, patches = self._sizes, lit_patches(picture.pixels)
+        field = field_around(patches, picture.pixels).snapped()
+        view = cut(picture.pixels, field, sizes.retina_px)
+        seen = self._run("whole", pixels=resize(view, sizes.whole_px, sizes.whole_px))
+        size, exposure = (picture.width, picture.height), measure_exposure(view)
+        looks = Features(
+            brightness=round(exposure.brightness, 1),
+            contrast=round(exposure.variation, 1),
+            saturation=round(exposure.colour, 3),
+        )
+        chances = dict(zip(Modality, seen["modality"], strict=True))
+        if picture.not_colour or not may_be_fundus(chances[Modality.FUNDUS], exposure):
+            scan = float(chances[Modality.OCT])
+            modality = Modality.OCT if scan >= SURE_OCT_CHANCE else Modality.OTHER
+            problem = Problem.NOT_FUNDUS if picture.not_colour else why_not_fundus(exposure)
+            refusal = refused(problem)
+            return _Glance(FundusReading(modality, refusal, *size, oct_chance=scan, looks=looks))
+        is_wide = picture.is_wide_field or seen["wide_field"] > MAX_WIDE_FIELD_CHANCE
+        if is_wide or shows_several_fields(patches):
+            return _Glance(FundusReading(Modality.FUNDUS, refused(Problem.WIDE_FIELD), *size))
+
+        disc = field.part(*seen["disc"].tolist())
+        region, crop = self._crop(picture, disc.grown(sizes.crop_diameters))
+        found = seen["disc_found"] >= MIN_DISC_CHANCE
+        whole = field.scaled(picture.shrink)
+        measures = measure_disc(crop, disc.side * picture.shrink) if found else None
+        if measures:
+            share = disc.side / field.side
+            looks = looks.with_measures(sharpness=measures.sharpness, disc_size=share)
+        quality = grade(
+            FieldMeasures(
+                float(seen["gradable"]), float(seen["macula_in_view"]), exposure, whole.side
+            ),
+            measures,
+        )
+        is_narrow = found and field.side < MIN_RETINA_DIAMETERS * disc.side
+        is_narrow &= Problem.MACULA_OUT_OF_FRAME in quality.problems
+        reading = FundusReading(
+            Modality.FUNDUS, quality, *size, float(seen["right_eye"]), looks=looks
+        )
+        return _Glance(reading, (region, crop), None if is_narrow else (whole, view))
+
+    def _as_crop(self, picture: Picture) -> _Glance:
+        region, crop = self._crop(picture, Square.around(picture.pixels))
+        disc = measure_disc(crop, region.side / self._sizes.crop_diameters)
+        quality = grade_crop(measure_exposure(crop), disc)
+        reading = FundusReading(Modality.FUNDUS, quality, picture.width, picture.height)
+        return _Glance(reading, (region, crop))
+
+    def _crop(self, picture: Picture, region: Square) -> Part:
+        crop = cut(picture.pixels, region, self._sizes.crop_px)
+        return region.snapped().scaled(picture.shrink), crop
+
+    def _read_disc(self, region: Square, crop: Pixels, eye: Eye | None) -> DiscReading:
+        with self._clock.timing("outline"):
+            structure = measure_structure(crop, self._run("outline", crops=crop)["regions"], eye)
+        with self._clock.timing("classify"):
+            outputs = self._run("disc", crops=crop, structure=structure.features)
+        return DiscReading(
+            region=region,
+            structure=structure,
+            logits=outputs["logits"],
+            novelty=float(outputs["novelty"]),
+            heat=outputs.get("heat"),
+        )
+
+    def _read_retina(self, region: Square, view: Pixels) -> RetinaReading:
+        with self._clock.timing("retina"):
+            outputs = self._run("retina", pixels=ENHANCEMENTS[self._sizes.retina_view](view))
+        return RetinaReading(
+            region=region,
+            logits=dict(zip(RETINA_OUTPUTS, outputs["logits"], strict=True)),
+            novelty=float(outputs["novelty"]),
+            heat=dict(zip(RETINA_FINDINGS, outputs.get("heat", ()), strict=False)),
+        )

@@ -1,0 +1,1 @@
+"""The papers' other methods, to compare the shipped networks with."""

@@ -1,0 +1,65 @@
+"""Draws labelled disc crops, in a way that gives a network nothing for recognising a camera."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.random import Generator
+
+from ocuscreen.domain.arrays import Pixels
+from ocuscreen.evaluation.data.manifest import Row, Split
+from ocuscreen.imaging.geometry import Square, cut
+from ocuscreen.training.core.loop import Sample
+from ocuscreen.training.core.sampling import Sampler
+from ocuscreen.training.core.workspace import Workspace
+from ocuscreen.training.fundus.augment import another_camera, jitter, turn
+from ocuscreen.training.fundus.backbones import CROP_PX
+
+MAX_SOURCE_LOG_ODDS = 1.5
+
+
+class GlaucomaCrops:
+    """Each sample carries its source's log odds of disease, which the loss adds to the logit.
+
+    What the camera says about prevalence is thereby already explained, and only the eye is left
+    to learn from.
+    """
+
+    def __init__(self, regions: Mapping[Row, Square], split: Split, workspace: Workspace) -> None:
+        self.regions, self.workspace = regions, workspace
+        self.sampler = Sampler(
+            [row for row in regions if row.glaucoma is not None],
+            split,
+            lambda row: (row.source, row.glaucoma),
+            needs="a glaucoma label and a disc that can be found",
+        )
+        self.counts = Counter((row.source, row.glaucoma) for row in self.sampler.rows)
+
+    def plain(self, rng: Generator) -> Sample:
+        row = self.sampler(rng)
+        return self._labelled(row, cut(self.workspace.pixels(row), self.regions[row], CROP_PX))
+
+    def augmented(self, rng: Generator) -> Sample:
+        row = self.sampler(rng)
+        region = jitter(self.regions[row], rng, shift=0.025, zoom=0.16)
+        # Which rim is thin matters, so up and down may swap but never become sideways.
+        degrees = rng.normal(0, 12) + 180 * (rng.random() < 0.3)
+        crop = turn(
+            cut(self.workspace.pixels(row), region, CROP_PX),
+            degrees,
+            mirror=rng.random() < 0.5,
+            stretch=np.exp(rng.normal(0, 0.03)),
+        )
+        return self._labelled(row, another_camera(crop, rng) if rng.random() < 0.9 else crop)
+
+    def _labelled(self, row: Row, crop: Pixels) -> Sample:
+        diseased, healthy = (self.counts[row.source, label] + 1e-6 for label in (True, False))
+        log_odds = math.log(diseased / healthy) / 2  # the sampler draws by the root of a count
+        return {
+            "crop": crop,
+            "glaucoma": np.float32(bool(row.glaucoma)),
+            "log_odds": np.float32(np.clip(log_odds, -MAX_SOURCE_LOG_ODDS, MAX_SOURCE_LOG_ODDS)),
+            "cdr": np.float32(row.vertical_cdr or 0),
+            "cdr_known": np.float32(row.vertical_cdr is not None),
+        }

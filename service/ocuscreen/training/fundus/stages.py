@@ -1,0 +1,155 @@
+"""Trains the gate and the glaucoma networks in order. A finished stage is not redone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+
+from ocuscreen.domain.vocabulary import Modality
+from ocuscreen.evaluation.data.manifest import Row
+from ocuscreen.imaging.geometry import Square
+from ocuscreen.inference.bundle import StageRecord
+from ocuscreen.screening.fundus.quality import MIN_DISC_CHANCE
+from ocuscreen.training.baselines.classical import best_classical
+from ocuscreen.training.core.loop import Batch, Schedule, device, fit
+from ocuscreen.training.core.workspace import Workspace
+from ocuscreen.training.fundus.backbones import CROP_DIAMETERS, Backbone, pretrained
+from ocuscreen.training.fundus.crops import GlaucomaCrops
+from ocuscreen.training.fundus.disc import Member
+from ocuscreen.training.fundus.features import drawing_from, extract, joined
+from ocuscreen.training.fundus.finetune import FineTuner
+from ocuscreen.training.fundus.gate import GateNetwork, train_gate
+from ocuscreen.training.fundus.heads import FusionHead, Head
+from ocuscreen.training.fundus.outline import OutlineNetwork, train_outlines
+from ocuscreen.training.fundus.whole import (
+    SELF_LABEL_CONFIDENCE,
+    WholeNetwork,
+    drawn_discs,
+    find_discs,
+    train_whole,
+)
+
+DINOV2 = "vit_small_patch14_dinov2.lvd142m"
+SELF_LABELLED_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Plan:
+    network: str | None = DINOV2
+    """The backbone's name in timm."""
+    make_head: Callable[[Batch], Head] | None = FusionHead
+    """None picks the best of several classical models."""
+    members: int = 1
+    whole: Schedule = Schedule(steps=1200, learning_rate=2e-3)
+    gate: Schedule = Schedule(steps=900, learning_rate=1e-3)
+    outline: Schedule = Schedule(steps=2000, learning_rate=2e-3)
+    backbone: Schedule | None = Schedule(steps=1400, learning_rate=4e-5)
+    """None leaves the pretrained weights as they are."""
+    head: Schedule = Schedule(steps=600, learning_rate=1e-3, batch_size=64, weight_decay=1.0)
+
+
+@dataclass
+class Stages:
+    """`rows` are the train and validation splits, and nothing else."""
+
+    recipe: Plan
+    summary: str
+    rows: Sequence[Row]
+    workspace: Workspace
+    records: list[StageRecord] = field(default_factory=list)
+
+    def whole(self) -> tuple[WholeNetwork, Path]:
+        network, checkpoint, records = train_whole(self.rows, self.recipe.whole, self.workspace)
+        self.records += records
+        return network, checkpoint
+
+    def gate(self, whole: WholeNetwork, after: Path) -> GateNetwork:
+        schedule, rows = self.recipe.gate, [row for row in self.rows if row.view == "whole"]
+        photographs = [row for row in rows if row.modality == Modality.FUNDUS]
+        some = [row for row in photographs if row.falls_in(SELF_LABELLED_SHARE)]
+        discs = find_discs(whole, after, some, self.workspace, SELF_LABEL_CONFIDENCE)
+        discs |= drawn_discs(photographs, self.workspace)
+        checkpoint = self.workspace.checkpoint("gate", rows, schedule, after.name)
+        network, record = train_gate(whole, rows, discs, schedule, checkpoint, self.workspace)
+        self.records.append(record)
+        return network
+
+    def regions(self, network: WholeNetwork, checkpoint: Path) -> dict[Row, Square]:
+        """Each labelled row's crop: around the drawn disc, or else the one that is found."""
+        rows = [
+            row
+            for row in self.rows
+            if row.modality == Modality.FUNDUS
+            and (row.glaucoma is not None or row.has_disc_reference)
+        ]
+        crops = {r: Square.around(self.workspace.pixels(r)) for r in rows if r.view == "disc"}
+        wholes = [row for row in rows if row.view == "whole"]
+        discs = find_discs(network, checkpoint, wholes, self.workspace, MIN_DISC_CHANCE)
+        discs |= drawn_discs(wholes, self.workspace)
+        return crops | {row: disc.grown(CROP_DIAMETERS) for row, disc in discs.items()}
+
+    def outline(self, regions: Mapping[Row, Square], after: Path) -> tuple[OutlineNetwork, Path]:
+        schedule, rows = self.recipe.outline, [row for row in regions if row.has_disc_reference]
+        checkpoint = self.workspace.checkpoint("outline", rows, schedule, after.name)
+        network, record = train_outlines(regions, schedule, checkpoint, self.workspace)
+        self.records.append(record)
+        return network, checkpoint
+
+    def backbone(
+        self, regions: Mapping[Row, Square], after: Path, seed: int
+    ) -> tuple[Backbone | None, Path]:
+        name, schedule = self.recipe.network, self.recipe.backbone
+        checkpoint = self.workspace.checkpoint(
+            "backbone", regions, name, schedule, seed, after.name
+        )
+        torch.manual_seed(seed)
+        backbone = pretrained(name).to(device()).eval() if name else None
+        if backbone and schedule:
+            training, validation = self._crops(regions)
+            tuner = FineTuner(backbone, schedule)
+            record = fit(tuner, training.augmented, validation.plain, schedule, checkpoint, seed)
+            self.records.append(record)
+        return backbone, checkpoint
+
+    def member(
+        self,
+        regions: Mapping[Row, Square],
+        backbone: Backbone | None,
+        outliner: OutlineNetwork,
+        after: Sequence[Path],
+        seed: int,
+    ) -> Member:
+        schedule, inputs = self.recipe.head, [path.name for path in after]
+        training, validation = self._crops(regions)
+        plain, augmented, held_out = (
+            extract(
+                draw,
+                count,
+                backbone,
+                outliner,
+                self.workspace.checkpoint(name, [], inputs, count),
+                seed,
+            )
+            for name, draw, count in [
+                ("features-plain", training.plain, 2 * schedule.steps),
+                ("features-augmented", training.augmented, 3 * schedule.steps),
+                ("features-validation", validation.plain, schedule.steps),
+            ]
+        )
+        features = joined(plain, augmented)
+        if self.recipe.make_head is None:
+            return Member(backbone, best_classical(features, held_out), plain)
+        torch.manual_seed(seed)
+        head = self.recipe.make_head(features)
+        checkpoint = self.workspace.checkpoint("head", [], inputs, schedule, self.summary)
+        self.records.append(
+            fit(head, drawing_from(features), drawing_from(held_out), schedule, checkpoint, seed)
+        )
+        return Member(backbone, head, plain)
+
+    def _crops(self, regions: Mapping[Row, Square]) -> tuple[GlaucomaCrops, GlaucomaCrops]:
+        return (
+            GlaucomaCrops(regions, "train", self.workspace),
+            GlaucomaCrops(regions, "validation", self.workspace),
+        )
