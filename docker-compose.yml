@@ -1,4 +1,4 @@
-# One site on one machine: `make .env && docker compose up --detach`. See docs/deployment.md.
+# One site on one machine: `make .env && docker compose up --detach`. See docs/how-to/deployment.md.
 name: ocuscreen
 
 x-service: &service

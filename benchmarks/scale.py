@@ -1,4 +1,4 @@
-"""Times queries on a million screenings, and loads a service. Prints docs/sizing.md's tables."""
+"""Times queries on a million screenings, and loads a service, for docs/how-to/sizing.md."""
 
 import argparse
 import json

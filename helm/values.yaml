@@ -9,7 +9,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Any other variable of docs/settings.md, such as OCUSCREEN_PACS_URL: dicom://PACS@pacs:104
+# Any other variable of docs/reference/settings.md, such as OCUSCREEN_PACS_URL: dicom://PACS@pacs:104
 settings: {}
 # Secrets whose every key becomes a variable: for tokens, and for URLs that hold a password.
 settingsFromSecrets: []

@@ -22,7 +22,7 @@ def _among_photographs(tmp_path, monkeypatch, retina):
 
 def test_the_examples_on_the_python_page_run(capsys):
     names = {}
-    exec("\n".join(code_blocks("docs/python.md", "python")), names)
+    exec("\n".join(code_blocks("docs/getting-started/python.md", "python")), names)
     assert capsys.readouterr().out.startswith("no_referral ")
     assert (names["result"].decision, names["result"].urgency) == ("refer", "urgent")
     assert [each.images[0].eye for each in names["results"]] == ["right", "left"]

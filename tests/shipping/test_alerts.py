@@ -82,10 +82,10 @@ def test_each_check_fires_its_own_alert(tmp_path):
 
 
 def test_each_alert_has_its_entry_in_the_runbook():
-    entries = re.findall(r"^### (\w+)$", (ROOT / "docs/runbook.md").read_text(), re.M)
+    entries = re.findall(r"^### (\w+)$", (ROOT / "docs/how-to/runbook.md").read_text(), re.M)
     assert set(entries) == {rule["alert"] for rule in RULES}
     for rule in RULES:
-        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{rule['alert'].lower()}"
+        assert rule["annotations"]["runbook"] == f"docs/how-to/runbook.md#{rule['alert'].lower()}"
 
 
 def test_the_dashboards_queries_are_sound(tmp_path):

@@ -85,7 +85,7 @@ def test_the_readmes_commands(terminal, retina):
 
 
 def test_the_quick_start_from_a_wheel_with_no_source_and_no_torch(terminal):
-    install, screen, serve, post, check = code_blocks("docs/quick-start.md", "sh")
+    install, screen, serve, post, check = code_blocks("docs/getting-started/quick-start.md", "sh")
     terminal.run(install)
     for source in ("service", "models", "migrations"):
         shutil.rmtree(terminal.folder / source)

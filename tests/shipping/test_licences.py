@@ -1,4 +1,4 @@
-"""What `pip install .` brings, by each package's own metadata, against docs/licences.md."""
+"""What `pip install .` brings, by its own metadata, against docs/reference/licences.md."""
 
 import re
 import tomllib
@@ -39,5 +39,5 @@ def test_every_package_of_the_serving_install_declares_a_licence_other_than_the_
 
 
 def test_the_page_lists_every_one():
-    listed = re.findall(r"[\w-]+", (ROOT / "docs/licences.md").read_text())
+    listed = re.findall(r"[\w-]+", (ROOT / "docs/reference/licences.md").read_text())
     assert sorted(serving_install() - set(listed)) == []

@@ -12,7 +12,7 @@ from ocuscreen import __version__
 from ocuscreen.cli import app
 from tests.outside import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("models/*/*.md")])
 
 
 def prose(page):
@@ -25,6 +25,10 @@ def anchors(page):
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+def links(page):
+    return re.findall(r"\]\((\S+?)\)", prose(page))
+
+
 def leads_somewhere(page, link):
     path, _, anchor = link.partition("#")
     target = page.parent / path if path else page
@@ -32,8 +36,7 @@ def leads_somewhere(page, link):
 
 
 def test_every_link_leads_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((\S+?)\)", prose(page))]
-    ours = [(page, link) for page, link in links if "://" not in link]
+    ours = [(page, link) for page in PAGES for link in links(page) if "://" not in link]
     assert ours
     assert [f"{page.name}: {link}" for page, link in ours if not leads_somewhere(page, link)] == []
 
@@ -45,13 +48,16 @@ def test_every_source_file_that_a_page_names_exists():
     assert [name for name in named if not any((root / name).exists() for root in roots)] == []
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [p.name for p in ROOT.glob("docs/*.md") if f"(docs/{p.name})" not in readme] == []
+def test_the_index_lists_every_page():
+    docs = ROOT / "docs"
+    pages = {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")} - {"README.md"}
+    assert pages
+    assert pages - set(links(docs / "README.md")) == set()
 
 
-def test_the_changelog_starts_with_this_version():
-    assert re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[0] == __version__
+def test_the_changelogs_newest_release_is_this_version():
+    headings = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.M)
+    assert next(heading for heading in headings if heading != "Unreleased") == __version__
 
 
 @pytest.mark.parametrize("command", get_command(app).commands)

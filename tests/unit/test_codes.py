@@ -1,4 +1,4 @@
-"""Each code, UID and status that goes out, against a copy of its standard or docs/codes.md."""
+"""Each code, UID and status that goes out, against its standard or docs/reference/codes.md."""
 
 import re
 import uuid
@@ -23,7 +23,7 @@ from ocuscreen.review.signing import signed
 from tests.outside import ROOT
 from tests.results import image, screening
 
-PAGE = (ROOT / "docs/codes.md").read_text()
+PAGE = (ROOT / "docs/reference/codes.md").read_text()
 REPORTS = [
     import_module(f"ocuscreen.reports.{path.stem}")
     for path in (ROOT / "service/ocuscreen/reports").glob("[a-z]*.py")

@@ -7,7 +7,7 @@ from tests.outside import ROOT
 
 
 def uids_under(heading):
-    sections = (ROOT / "docs/dicom-conformance.md").read_text("utf-8").split("\n## ")
+    sections = (ROOT / "docs/reference/dicom-conformance.md").read_text("utf-8").split("\n## ")
     (section,) = (section for section in sections if section.startswith(heading))
     return set(re.findall(r"1\.2\.840\.10008(?:\.\d+)+", section))
 

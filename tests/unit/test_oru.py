@@ -94,7 +94,9 @@ def test_the_worse_of_two_photographs_speaks_for_the_eye():
 
 def specified(heading):
     """The rows of a table in the interface specification."""
-    section = (ROOT / "docs/hl7.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    section = (
+        (ROOT / "docs/reference/hl7.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    )
     rows = [line.strip("|").split("|") for line in section.splitlines() if line.startswith("|")]
     return [[cell.strip(" `") for cell in row] for row in rows[2:]]
 

@@ -57,7 +57,7 @@ def test_a_wrong_setting_is_named(monkeypatch, name, value):
 
 
 def test_the_settings_page_lists_every_setting_with_its_default(monkeypatch):
-    page, defaults = (ROOT / "docs/settings.md").read_text(), Settings()
+    page, defaults = (ROOT / "docs/reference/settings.md").read_text(), Settings()
     listed = dict(re.findall(r"^\| `OCUSCREEN_(\w+)` \| ([^|]+) \|", page, re.M))
     assert sorted(name.lower() for name in listed) == sorted(Settings.model_fields)
     for name, said in listed.items():

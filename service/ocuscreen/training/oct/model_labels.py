@@ -1,6 +1,6 @@
 """Labels that a language model gave to public scans by looking at them, matched by file name.
 
-No clinician has checked them. docs/oct.md has the definitions that they follow.
+No clinician has checked them. docs/reference/oct.md has the definitions that they follow.
 """
 
 import csv
