@@ -16,7 +16,7 @@ from ocuscreen.domain.results import DicomSource
 from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.imaging.decode import decode
 from ocuscreen.imaging.file import File
-from ocuscreen.reports.capture import secondary_capture
+from ocuscreen.reports.attachments import secondary_capture
 from ocuscreen.reports.identifiers import dicom_uid
 from ocuscreen.reports.observations import Observation, ObservationGroup
 from ocuscreen.reports.overlay import draw_overlay

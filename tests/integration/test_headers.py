@@ -8,7 +8,7 @@ from pydicom.sr.coding import snomed_mapping
 from demo.camera import localiser, photograph
 from ocuscreen.imaging.file import File
 from ocuscreen.imaging.raster import save_overlay
-from ocuscreen.reports.capture import secondary_capture
+from ocuscreen.reports.attachments import secondary_capture
 from ocuscreen.reports.sr import structured_report
 from tests import results
 from tests.pictures import SMALL, file_of, item, saved

@@ -7,7 +7,7 @@ from ocuscreen.domain.amd import Biomarker
 from ocuscreen.imaging.bscan import Band
 from ocuscreen.inference.bundle import Calibration, Training
 from ocuscreen.inference.oct import OCT_FINDINGS, OctDescription
-from ocuscreen.reports.readings import readings
+from ocuscreen.reports.summary import summarise
 from ocuscreen.screening.oct.findings import assess
 from ocuscreen.screening.oct.pipeline import scan_result
 from ocuscreen.screening.oct.reader import FrameReading, ScanReading
@@ -176,5 +176,5 @@ def test_only_a_good_volume_rules_anything_out():
 @pytest.mark.parametrize("count", [1, 128])
 def test_fluid_beside_neovascularisation_is_never_called_unseen(count):
     wet = frame("amd neovascular macular_oedema intraretinal_fluid")
-    oedema = readings([scan_image("right", *[wet] * count)])["macular_oedema"]
+    oedema = summarise([scan_image("right", *[wet] * count)])["macular_oedema"]
     assert "Neovascular AMD would account for any fluid" in oedema.reason

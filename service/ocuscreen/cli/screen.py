@@ -19,8 +19,7 @@ from ocuscreen.imaging.content import MAX_FILE_BYTES
 from ocuscreen.imaging.file import File, images_of, picture_of_series, requested
 from ocuscreen.imaging.raster import is_overlay, save_overlay
 from ocuscreen.progress import tracked
-from ocuscreen.reports.fluorescence import draw_fluorescence
-from ocuscreen.reports.overlay import draw_overlay
+from ocuscreen.reports.overlay import draw_fluorescence, draw_overlay
 from ocuscreen.screening.identity import is_same_person
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener

@@ -1,1 +1,1 @@
-"""A screening as a DICOM SR, an overlay or an HL7 message."""
+"""A screening as a report: DICOM SR, PDF, overlays, HL7 v2 and FHIR."""

@@ -1,4 +1,4 @@
-"""What every overlay is drawn with."""
+"""Drawing helpers that the photograph's and the scan's overlays share."""
 
 import textwrap
 from collections.abc import Sequence
@@ -19,13 +19,13 @@ TEXT = "#d0d4da"
 
 
 def heat_layer(level: Floats) -> tuple[Pixels, Floats]:
-    """Its colours and its opacity."""
+    """Returns a heat map's colours and opacity. `level` is 0 to 1."""
     colours = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
     return colours, HEAT_OPACITY * np.minimum(1, 2.5 * level)[..., None]
 
 
-def heated(pixels: Pixels, level: Floats) -> Pixels:
-    """Over a grey copy, because warm colours are lost on a red retina. `level` is 0 to 1."""
+def blend_heat(pixels: Pixels, level: Floats) -> Pixels:
+    """Blends a heat map over a grey copy of the image: warm colours are lost on a red retina."""
     colours, opacity = heat_layer(level)
     blended: Pixels = (pixels[..., 1:2] * (1 - opacity) + colours * opacity).astype(np.uint8)
     return blended
@@ -46,7 +46,10 @@ def caption(
     figures: Sequence[str],
     notes: Sequence[str],
 ) -> None:
-    """`figures` follow the probability and the uncertainty; `notes` are whole sentences."""
+    """Writes the finding's result under an overlay.
+
+    `figures` follow the probability and the uncertainty; `notes` are whole sentences.
+    """
     result = image.findings[finding]
     top += MARGIN_PX
     draw.rectangle((MARGIN_PX, top + 3, MARGIN_PX + 18, top + 21), COLOURS[result.triage])

@@ -57,7 +57,7 @@ def fhir_bundle(screening: Screening) -> Json:
             for resource in resources
         ],
     }
-    return dict(_tidied(bundle))
+    return dict(_without_empties(bundle))
 
 
 def _report(screening: Screening, observations: list[Json]) -> Json:
@@ -71,7 +71,7 @@ def _report(screening: Screening, observations: list[Json]) -> Json:
     return _resource(screening, "DiagnosticReport", screening.id) | {
         "identifier": [{"system": "urn:ietf:rfc:3986", "value": f"urn:uuid:{screening.id}"}],
         "basedOn": [
-            _known_by("ServiceRequest", {"type": _hl7("v2-0203", kind), "value": number})
+            _logical_reference("ServiceRequest", {"type": _hl7("v2-0203", kind), "value": number})
             for kind, number in orders.items()
             if number
         ],
@@ -80,18 +80,22 @@ def _report(screening: Screening, observations: list[Json]) -> Json:
         "resultsInterpreter": screening.signed and [{"display": screening.signed.reviewer}],
         "result": [{"reference": f"urn:uuid:{each['id']}"} for each in observations],
         "imagingStudy": study
-        and [_known_by("ImagingStudy", {"system": "urn:dicom:uid", "value": f"urn:oid:{study}"})],
+        and [
+            _logical_reference(
+                "ImagingStudy", {"system": "urn:dicom:uid", "value": f"urn:oid:{study}"}
+            )
+        ],
         "conclusion": RETRACTION if is_withdrawn else conclusion,
     }
 
 
 def _observations(screening: Screening) -> Iterator[Json]:
-    """One for each group: its first observation, with the others as components."""
-    seen: Counter[tuple[str, str]] = Counter()
+    """Yields an Observation for each group: its first observation, with the rest as components."""
+    counts: Counter[tuple[str, str]] = Counter()
     for group, code in _with_unassessed(groups(screening)):
         role = _place(group), code.value
-        seen[role] += 1
-        name = str(uuid.uuid5(uuid.UUID(screening.id), "/".join([*role, str(seen[role])])))
+        counts[role] += 1
+        name = str(uuid.uuid5(uuid.UUID(screening.id), "/".join([*role, str(counts[role])])))
         is_of_an_eye = bool(group.eye or group.image)
         resource = _resource(screening, "Observation", name) | {
             "category": [_hl7("observation-category", "imaging")],
@@ -101,12 +105,14 @@ def _observations(screening: Screening) -> Iterator[Json]:
             "device": {"display": f"ocuscreen {__version__}"},
         }
         side = [Observation(LATERALITY, SIDES[group.eye])] if group.eye else []
-        said = [] if screening.status == Status.WITHDRAWN else group.observations
+        observations = [] if screening.status == Status.WITHDRAWN else group.observations
         absent = "error" if screening.status == Status.WITHDRAWN else "not-performed"
         value = (
-            _value(said[0]) if said else {"dataAbsentReason": _hl7("data-absent-reason", absent)}
+            _value(observations[0])
+            if observations
+            else {"dataAbsentReason": _hl7("data-absent-reason", absent)}
         )
-        parts = [*side, *said[1:]]
+        parts = [*side, *observations[1:]]
         yield (
             resource
             | value
@@ -114,12 +120,15 @@ def _observations(screening: Screening) -> Iterator[Json]:
         )
 
 
-def _with_unassessed(said: list[ObservationGroup]) -> Iterator[tuple[ObservationGroup, Code]]:
-    """Every finding of every eye is listed, so that none outlives the revision that gave it."""
-    coded = [(group, group.observations[0].name) for group in said]
+def _with_unassessed(given: list[ObservationGroup]) -> Iterator[tuple[ObservationGroup, Code]]:
+    """Adds an empty group for each finding that an eye lacks.
+
+    So no Observation outlives the revision that gave it.
+    """
+    coded = [(group, group.observations[0].name) for group in given]
     yield from coded
     assessed = {(_place(group), code) for group, code in coded}
-    for eye in (group for group in said if group.key.isdigit() and (group.eye or group.image)):
+    for eye in (group for group in given if group.key.isdigit() and (group.eye or group.image)):
         for finding in Finding:
             if (eye.key, finding.code) not in assessed:
                 yield ObservationGroup(eye.key, eye.title, [], eye.eye, eye.image), finding.code
@@ -142,7 +151,10 @@ def _resource(screening: Screening, kind: str, name: str) -> Json:
 
 
 def _subject(patient: Patient) -> Json | None:
-    """By record number: the server's own id is not known, and its Patient is not ours to write."""
+    """Refers to the patient by record number.
+
+    The server's own id is not known, and its Patient is not ours to write.
+    """
     if not patient.id:
         return None
     issuer = patient.issuer or ""
@@ -155,10 +167,12 @@ def _subject(patient: Patient) -> Json | None:
     }
     script = next(filter(None, (patient.name or "").split("=")), "")
     family, *given = script.split("^")[:3]
-    return _known_by("Patient", identifier) | {"display": " ".join(filter(None, [*given, family]))}
+    return _logical_reference("Patient", identifier) | {
+        "display": " ".join(filter(None, [*given, family]))
+    }
 
 
-def _known_by(kind: str, identifier: Json) -> Json:
+def _logical_reference(kind: str, identifier: Json) -> Json:
     return {"type": kind, "identifier": identifier}
 
 
@@ -189,11 +203,11 @@ def _time(moment: date | datetime) -> str:
     return (moment if moment.tzinfo else moment.astimezone()).isoformat(timespec="seconds")
 
 
-def _tidied(value: Any) -> Any:
-    """FHIR's JSON allows no null, no empty string, list or object, and no control character."""
+def _without_empties(value: Any) -> Any:
+    """Drops what FHIR's JSON forbids: nulls, empty values and control characters."""
     if isinstance(value, dict):
-        members = ((key, _tidied(member)) for key, member in value.items())
+        members = ((key, _without_empties(member)) for key, member in value.items())
         return {key: member for key, member in members if member not in (None, "", [], {})}
     if isinstance(value, list):
-        return [_tidied(member) for member in value]
+        return [_without_empties(member) for member in value]
     return re.sub(r"[\x00-\x1f]", " ", value).strip() if isinstance(value, str) else value

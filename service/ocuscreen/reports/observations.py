@@ -64,13 +64,13 @@ class ObservationGroup:
 
 
 def procedure(screening: Screening) -> Code:
-    """A study that has photographs is named for them."""
+    """Returns the procedure's code. A study that has photographs is named for them."""
     modalities = {image.modality for image in screening.images}
     return TOMOGRAPHY if modalities - {Modality.OTHER} == {Modality.OCT} else PHOTOGRAPHY
 
 
 def groups(screening: Screening) -> list[ObservationGroup]:
-    found, review = (
+    result_groups, review = (
         [ObservationGroup("0", "Screening", list(_summary(screening)))],
         screening.signed,
     )
@@ -79,27 +79,33 @@ def groups(screening: Screening) -> list[ObservationGroup]:
         eye = images[0].eye if images else Eye(place)
         title = side_of(eye)
         grades = review.findings.get(place, {}) if review else {}
-        speaking = deciding(images) if images else None
-        said = list(_of_eye(screening, eye, images, grades))
-        found.append(ObservationGroup(str(number), title, said, eye, speaking))
+        deciding_image = deciding(images) if images else None
+        observations = list(_eye_observations(screening, eye, images, grades))
+        result_groups.append(
+            ObservationGroup(str(number), title, observations, eye, deciding_image)
+        )
         shown = evidence(images)
         for position, finding in enumerate(Finding, 1):
             if finding in shown or finding in grades:
-                said = list(_of_finding(finding, images, review, grades.get(finding)))
-                image = shown.get(finding, speaking)
-                found.append(ObservationGroup(f"{number}.{position}", title, said, eye, image))
-    return found
+                observations = list(
+                    _finding_observations(finding, images, review, grades.get(finding))
+                )
+                image = shown.get(finding, deciding_image)
+                result_groups.append(
+                    ObservationGroup(f"{number}.{position}", title, observations, eye, image)
+                )
+    return result_groups
 
 
-def _word(name: str, value: StrEnum, *, abnormal: bool = False) -> Observation:
+def _private(name: str, value: StrEnum, *, abnormal: bool = False) -> Observation:
     return Observation(Code.private(name), Code.private(value), abnormal)
 
 
 def _summary(screening: Screening) -> Iterator[Observation]:
-    yield _word("decision", screening.decision, abnormal=screening.decision == Decision.REFER)
-    yield _word("urgency", screening.urgency)
-    yield _word("triage", screening.triage)
-    yield _word("report_status", screening.status)
+    yield _private("decision", screening.decision, abnormal=screening.decision == Decision.REFER)
+    yield _private("urgency", screening.urgency)
+    yield _private("triage", screening.triage)
+    yield _private("report_status", screening.status)
     if screening.replaces:
         yield Observation(
             COMMENT, f"Revision {screening.revision}: it replaces the earlier report."
@@ -114,13 +120,13 @@ def _summary(screening: Screening) -> Iterator[Observation]:
         yield Observation(COMMENT, f"No clinician has reviewed this result. {DISCLAIMER}")
         return
     yield Observation(COMMENT, f"{review.reviewer} {ACTS[review.action]}. {DISCLAIMER}")
-    yield _word("review", review.action)
-    yield _word("model_decision", review.model.decision)
+    yield _private("review", review.action)
+    yield _private("model_decision", review.model.decision)
     if review.comment:
         yield Observation(Code.private("review_comment", "Clinician's comment"), review.comment)
 
 
-def _of_eye(
+def _eye_observations(
     screening: Screening,
     eye: Eye | None,
     images: Sequence[ImageResult],
@@ -129,7 +135,7 @@ def _of_eye(
     gradable = any(image.quality.gradable for image in images)
     unplaced = EyeStatus.ASSESSED if gradable else EyeStatus.UNGRADABLE
     status = screening.eyes[eye].status if eye else unplaced
-    yield _word("eye_status", EyeStatus.ASSESSED if grades else status)
+    yield _private("eye_status", EyeStatus.ASSESSED if grades else status)
     if images:
         yield Observation(IMAGE_QUALITY, USABLE if gradable else UNUSABLE)
     if (cdr := largest_cdr(images)) is not None:
@@ -143,14 +149,19 @@ def _of_eye(
         frames = ", ".join(map(str, amd.deciding_frames))
         yield Observation(Code.private("deciding_frames"), f"{frames} of {amd.frames}")
     # As text: a coded disease in a value is what a careless interface charts as a diagnosis.
-    unseen = ", ".join(finding.label for finding in not_assessed(images) if finding not in grades)
-    yield Observation(Code.private("not_assessed"), unseen or "None")
+    unassessed = ", ".join(
+        finding.label for finding in not_assessed(images) if finding not in grades
+    )
+    yield Observation(Code.private("not_assessed"), unassessed or "None")
 
 
-def _of_finding(
+def _finding_observations(
     finding: Finding, images: Sequence[ImageResult], review: Review | None, grade: bool | None
 ) -> Iterator[Observation]:
-    """`grade` is the clinician's. It takes the first place, and the model's result follows."""
+    """Yields one finding of one eye.
+
+    `grade` is the clinician's. It takes the first place, and the model's result follows.
+    """
     results = {each: image.findings[each] for each, image in evidence(images).items()}
     if not (result := results.get(finding)):
         yield Observation(finding.code, PRESENT if grade else _absence(finding), bool(grade))
@@ -170,7 +181,7 @@ def _of_finding(
         yield Observation(RETINOPATHY_GRADE, scale, is_upheld and result.grade > 0)
     yield Observation(PROBABILITY, result.probability)
     yield Observation(Code.private("uncertainty"), result.uncertainty)
-    yield _word("finding_triage", result.triage)
+    yield _private("finding_triage", result.triage)
     if review:  # as text, like the list of what was not assessed
         yield Observation(Code.private("model_result", "Automated result"), result.wording)
 
@@ -182,12 +193,15 @@ def _is_upheld(review: Review | None, grade: bool | None, is_positive: bool) -> 
 
 
 def _absence(finding: Finding) -> Code:
-    """Mild retinopathy may have gone unseen."""
+    """Returns the code for a finding that is not there. Mild retinopathy may have gone unseen."""
     return NOT_REFERABLE if finding == Finding.DIABETIC_RETINOPATHY else ABSENT
 
 
 def _presence(finding: Finding, result: FindingResult, is_assessed: bool, is_green: bool) -> Code:
-    """Only the programme's findings in a green eye carry the miss rate, and so can be absent."""
+    """Returns the code for the model's result.
+
+    Only the programme's findings in a green eye carry the miss rate, and so can be absent.
+    """
     if result.positive:
         return PRESENT
     if result.grade == MILD_GRADE:

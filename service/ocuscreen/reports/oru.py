@@ -36,7 +36,7 @@ _ESCAPES = str.maketrans({"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "&": "\\T\\
 
 
 def _field(*components: object) -> str:
-    """Every value goes through here: hl7apy itself lets ^, & and line ends through."""
+    """Escapes and joins a field's components: hl7apy itself lets ^, & and line ends through."""
     texts = (re.sub(r"[\x00-\x1f\x7f]", " ", str(part or "")) for part in components)
     return "^".join(text.translate(_ESCAPES) for text in texts).rstrip("^")
 
@@ -52,14 +52,17 @@ def _time(moment: date | datetime) -> str:
 
 
 def _name(dicom_name: str | None) -> str:
-    """DICOM ends with prefix^suffix and HL7 with suffix^prefix. The first script given is used."""
+    """Converts the first script of a DICOM name to an XPN.
+
+    DICOM ends with prefix^suffix and HL7 with suffix^prefix.
+    """
     script = next(filter(None, (dicom_name or "").split("=")), "")
     family, given, middle, prefix, suffix = [*script.split("^"), "", "", "", ""][:5]
     return _field(family, given, middle, suffix, prefix) or NO_NAME
 
 
 def oru(screening: Screening, profile: Hl7Profile = Hl7Profile()) -> bytes:  # noqa: B008 (frozen)
-    """In the profile's encoding, with segments ended by CR."""
+    """Builds the message in the profile's encoding, with segments ended by CR."""
     message = Message(version=VERSION)
     header = {
         3: "OCUSCREEN",
@@ -78,17 +81,17 @@ def oru(screening: Screening, profile: Hl7Profile = Hl7Profile()) -> bytes:  # n
             if value:
                 setattr(segment, f"{name}_{number}", value)
     notes = [f"NTE|1|L|{RETRACTION}"] if screening.status == Status.WITHDRAWN else []
-    said = [(group, each) for group in groups(screening) for each in group.observations]
+    observations = [(group, each) for group in groups(screening) for each in group.observations]
     if screening.study_uid:
-        said.insert(0, (said[0][0], Observation(STUDY_UID, screening.study_uid)))
+        observations.insert(0, (observations[0][0], Observation(STUDY_UID, screening.study_uid)))
     status = OBSERVATION_STATUS[screening.result_status]
-    results = [_obx(number, *each, status) for number, each in enumerate(said, 1)]
+    results = [_obx(number, *each, status) for number, each in enumerate(observations, 1)]
     return _encoded("\r".join([message.to_er7(), *notes, *results, ""]), screening, profile)
 
 
 def _order(screening: Screening, profile: Hl7Profile) -> dict[str, dict[int, str]]:
-    """The fields of the segments from PID to OBR."""
-    patient, ours = screening.patient or Patient(), _field(filler_number(screening), "OCUSCREEN")
+    """Returns the fields of the segments from PID to OBR."""
+    patient, filler = screening.patient or Patient(), _field(filler_number(screening), "OCUSCREEN")
     segments = {
         "PID": {
             1: "1",
@@ -98,10 +101,10 @@ def _order(screening: Screening, profile: Hl7Profile) -> dict[str, dict[int, str
             8: patient.sex[0].upper() if patient.sex else "",
         },
         "PV1": {1: "1", 2: "U"},
-        "ORC": {1: "RE", 3: ours},
+        "ORC": {1: "RE", 3: filler},
         "OBR": {
             1: "1",
-            3: ours,
+            3: filler,
             4: _coded(procedure(screening)),
             7: _time(screening.taken),
             22: _time(screening.created_at),
@@ -120,7 +123,10 @@ def _order(screening: Screening, profile: Hl7Profile) -> dict[str, dict[int, str
 
 
 def _encoded(text: str, screening: Screening, profile: Hl7Profile) -> bytes:
-    """A letter that the encoding lacks becomes ?, which in an identifier could be another chart."""
+    """Encodes the message, or refuses it if an identifier cannot be encoded.
+
+    A letter that the encoding lacks becomes ?, which in an identifier could be another chart.
+    """
     patient = screening.patient or Patient()
     identifiers = patient.id, patient.issuer, screening.order_number, screening.accession_number
     try:
@@ -131,7 +137,7 @@ def _encoded(text: str, screening: Screening, profile: Hl7Profile) -> bytes:
 
 
 def _obx(number: int, group: ObservationGroup, observation: Observation, status: str) -> str:
-    """Joined directly: hl7apy takes as long over these thirty as the networks over an image."""
+    """Writes an OBX by hand: hl7apy takes as long over thirty as the networks over an image."""
     match observation.value:
         case Code() as code:
             kind, value = "CE", _coded(code)

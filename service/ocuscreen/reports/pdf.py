@@ -16,7 +16,7 @@ from ocuscreen.domain.results import DISCLAIMER, ImageResult, Screening, decidin
 from ocuscreen.domain.review import Act
 from ocuscreen.domain.revision import RETRACTION
 from ocuscreen.domain.vocabulary import Status, Triage
-from ocuscreen.reports.readings import headline, readings
+from ocuscreen.reports.summary import FindingSummary, headline, summarise
 from ocuscreen.reports.wording import ACTS, day, moment, percent, person, words
 
 MEDIA_TYPE = "application/pdf"
@@ -26,15 +26,15 @@ MOST_EYES, MOST_REASONS = 2, 8
 PICTURE_PX = 720
 
 
-def pictured(screening: Screening) -> dict[str, ImageResult]:
-    """The image that stands for each eye on the page."""
+def printed_images(screening: Screening) -> dict[str, ImageResult]:
+    """Chooses the image that stands for each eye on the page."""
     if screening.status == Status.WITHDRAWN:
         return {}
     return {place: deciding(own) for place, own in list(screening.places.items())[:MOST_EYES]}
 
 
 def pdf_report(screening: Screening, jpegs: Mapping[str, bytes]) -> bytes:
-    """`jpegs` has those of `pictured` that are still stored."""
+    """Renders the PDF. `jpegs` has those of `printed_images` that are still stored."""
     content = json.dumps(_content(screening, jpegs), ensure_ascii=False)
     sources = {f"{place}.jpg": jpeg for place, jpeg in jpegs.items()} | {
         "report.typ": (files("ocuscreen.reports") / "report.typ").read_bytes(),
@@ -80,7 +80,7 @@ def _content(screening: Screening, jpegs: Mapping[str, bytes]) -> dict[str, obje
         "reasons": [RETRACTION] if is_withdrawn else reasons,
         "eyes": [
             _eye(screening, place, places[place]) | {"picture": place in jpegs and f"{place}.jpg"}
-            for place in pictured(screening)
+            for place in printed_images(screening)
         ],
         "review": [] if is_withdrawn else _review(screening),
         "footer": f"{DISCLAIMER}\nScreening {screening.id}, revision {screening.revision} · "
@@ -89,31 +89,34 @@ def _content(screening: Screening, jpegs: Mapping[str, bytes]) -> dict[str, obje
 
 
 def _tone(screening: Screening) -> str:
-    """People read green as healthy, which not every patient who is not referred is."""
+    """Chooses the banner's colour.
+
+    People read green as healthy, which not every patient who is not referred is.
+    """
     return Triage.GREEN if screening.triage == Triage.GREEN else screening.decision
 
 
 def _eye(screening: Screening, place: str, images: Sequence[ImageResult]) -> dict[str, object]:
     grades = screening.signed.findings.get(place, {}) if screening.signed else {}
-    read = readings(images)
+    results = summarise(images)
     rows = [
         {
             "finding": words(finding.label),
-            "model": f"{words(read[finding].call)} ({percent(read[finding].result.probability)})"
-            if finding in read
-            else "Not assessed",
+            "model": _model_result(results[finding]) if finding in results else "Not assessed",
             "clinician": {True: "Present", False: "Absent", None: ""}[grades.get(finding)],
-            "stands_out": grades.get(finding, finding in read and read[finding].result.positive),
+            "stands_out": grades.get(
+                finding, finding in results and results[finding].result.positive
+            ),
         }
         for finding in Finding
-        if finding in read or finding in grades
+        if finding in results or finding in grades
     ]
     shown = deciding(images)
-    unseen = [f for f in not_assessed(images) if f not in grades and f not in read]
+    unassessed = [f for f in not_assessed(images) if f not in grades and f not in results]
     notes = [
         *([f"Vertical cup-to-disc ratio {shown.disc.vertical_cdr:.2f}"] if shown.disc else []),
         *(words(problem.advice) for problem in shown.quality.problems),
-        *([f"Not assessed: {listed(unseen)}"] if unseen else []),
+        *([f"Not assessed: {listed(unassessed)}"] if unassessed else []),
     ]
     return {"title": shown.side, "is_scan": bool(shown.amd), "rows": rows, "notes": notes}
 
@@ -121,8 +124,12 @@ def _eye(screening: Screening, place: str, images: Sequence[ImageResult]) -> dic
 def _review(screening: Screening) -> list[str]:
     if not (review := screening.signed):
         return [f"No clinician has reviewed this result. Its triage is {screening.triage}."]
-    said = [f"Signed by {review.reviewer} on {moment(review.signed_at)}: {ACTS[review.action]}."]
+    lines = [f"Signed by {review.reviewer} on {moment(review.signed_at)}: {ACTS[review.action]}."]
     if review.action != Act.AGREE:
         proposed = headline(review.model.decision, review.model.urgency).lower()
-        said.append(f"The automated result was: {proposed} (triage {review.model.triage}).")
-    return [*said, *filter(None, [review.comment])]
+        lines.append(f"The automated result was: {proposed} (triage {review.model.triage}).")
+    return [*lines, *filter(None, [review.comment])]
+
+
+def _model_result(summary: FindingSummary) -> str:
+    return f"{words(summary.call)} ({percent(summary.result.probability)})"

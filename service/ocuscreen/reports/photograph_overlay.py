@@ -12,7 +12,7 @@ from ocuscreen.domain.results import HeatMap, ImageResult, not_assessed
 from ocuscreen.domain.vocabulary import Status, Triage
 from ocuscreen.imaging.geometry import Square, cut, field_of_view, resize
 from ocuscreen.imaging.picture import Picture
-from ocuscreen.reports.drawing import CAPTION_PX, caption, heated, label
+from ocuscreen.reports.drawing import CAPTION_PX, blend_heat, caption, label
 
 WHOLE_PX, PANEL_PX = 640, 320
 DETAIL_SHARE = 0.25
@@ -41,7 +41,7 @@ def draw_photograph_overlay(
         label(draw, "Disc and cup" if disc else "The strongest evidence, enlarged", WHOLE_PX, 0)
     if heat and mapped:
         canvas.paste(
-            Image.fromarray(heated(view(mapped, PANEL_PX), _levels(heat))), (WHOLE_PX, PANEL_PX)
+            Image.fromarray(blend_heat(view(mapped, PANEL_PX), _levels(heat))), (WHOLE_PX, PANEL_PX)
         )
         label(draw, "What the answer rests on (Grad-CAM)", WHOLE_PX, PANEL_PX)
     figures, notes = list(_figures(image, finding)), list(_notes(image, finding))
@@ -82,10 +82,10 @@ def _figures(image: ImageResult, finding: Finding) -> Iterator[str]:
 
 
 def _notes(image: ImageResult, finding: Finding) -> Iterator[str]:
-    if others := [
+    if other_findings := [
         f"{other.label} {result.wording}"
         for other, result in image.findings.items()
         if other != finding and result.triage != Triage.GREEN
     ]:
-        yield f"Also: {', '.join(others)}."
+        yield f"Also: {', '.join(other_findings)}."
     yield f"Not assessed from this image: {listed(not_assessed([image]))}."

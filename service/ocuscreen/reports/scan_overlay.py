@@ -14,7 +14,7 @@ from ocuscreen.domain.results import ImageResult
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.imaging.geometry import resize
 from ocuscreen.imaging.picture import Picture
-from ocuscreen.reports.drawing import CAPTION_PX, MARGIN_PX, TEXT, caption, heated, label
+from ocuscreen.reports.drawing import CAPTION_PX, MARGIN_PX, TEXT, blend_heat, caption, label
 
 SCAN_WIDTH_PX, SCAN_HEIGHT_PX, CHARTS_PX = 680, 310, 340
 FAINT, GRID, MARK = "#8b949e", "#3a4048", "#58a6ff"
@@ -27,7 +27,7 @@ def draw_scan_overlay(
     status: Status | None = None,
     frame: int | None = None,
 ) -> Image.Image:
-    """Of one of `amd.deciding_frames`; or else of the frame that shows this finding best."""
+    """Draws one of `amd.deciding_frames`; by default, the frame that shows the finding best."""
     amd = image.amd
     assert amd, "an OCT finding always comes with its staging"
     frame = frame or amd.heat_maps[finding].frame
@@ -40,7 +40,7 @@ def draw_scan_overlay(
 
     canvas = Image.new("RGB", (SCAN_WIDTH_PX + CHARTS_PX, 2 * SCAN_HEIGHT_PX + CAPTION_PX))
     canvas.paste(Image.fromarray(plain))
-    canvas.paste(Image.fromarray(heated(plain, level)), (0, SCAN_HEIGHT_PX))
+    canvas.paste(Image.fromarray(blend_heat(plain, level)), (0, SCAN_HEIGHT_PX))
     draw = ImageDraw.Draw(canvas)
     label(draw, f"Frame {frame} of {amd.frames}" if amd.frames > 1 else "B-scan", 0, 0)
     evidence = textwrap.shorten(", ".join(name.label for name in names), 90, placeholder=" ...")
@@ -53,7 +53,7 @@ def draw_scan_overlay(
 
 
 def _views(pixels: Pixels, picture: Picture, heats: list[ScanHeat]) -> tuple[Pixels, Floats]:
-    """The rows that hold the retina, and the heat laid back along its curve."""
+    """Returns the rows that hold the retina, and the heat map warped back along its curve."""
     band, scale = heats[0], len(pixels) / picture.height
     first = int(np.clip((min(band.top) - 0.1 * band.depth) * scale, 0, len(pixels) - 1))
     last = int(np.clip((max(band.top) + 1.1 * band.depth) * scale, first + 1, len(pixels)))
@@ -65,7 +65,7 @@ def _views(pixels: Pixels, picture: Picture, heats: list[ScanHeat]) -> tuple[Pix
 
 
 def scan_levels(heats: list[ScanHeat], xs: Floats, ys: Floats) -> Floats:
-    """The heat of one frame, from 0 to 1, at these columns and rows of its pixels."""
+    """Samples one frame's heat map, from 0 to 1, at these columns and rows of its pixels."""
     band, cells = heats[0], np.max([heat.rows for heat in heats], axis=0).astype(np.float32) / 100
     columns = (xs - band.left) / (band.right - band.left) * cells.shape[1] - 0.5
     top = np.interp(columns, np.arange(len(band.top)), band.top)
@@ -75,7 +75,7 @@ def scan_levels(heats: list[ScanHeat], xs: Floats, ys: Floats) -> Floats:
 
 
 def radar_points(reaches: list[float], radius: float) -> list[tuple[float, float]]:
-    """One on each stage's spoke, clockwise from the top, as offsets from the centre."""
+    """Places a point on each stage's spoke, clockwise from the top, as offsets from the centre."""
     turn = 2 * math.pi / len(Stage)
     return [
         (radius * reach * math.sin(n * turn), -radius * reach * math.cos(n * turn))
@@ -84,7 +84,10 @@ def radar_points(reaches: list[float], radius: float) -> list[tuple[float, float
 
 
 def radar_reaches(amd: Amd) -> list[float]:
-    """Zero lies on a small ring, or a certain stage would be a line with no area."""
+    """Returns each stage's distance along its spoke.
+
+    Zero lies on a small ring, or a certain stage would be a line with no area.
+    """
     return [0.1 + 0.9 * amd.stages.get(stage, 0) for stage in Stage]
 
 
@@ -92,14 +95,16 @@ def _bars(draw: ImageDraw.ImageDraw, amd: Amd) -> None:
     font, left = ImageFont.load_default(13), SCAN_WIDTH_PX + MARGIN_PX
     length = CHARTS_PX - 2 * MARGIN_PX
     for number, marker in enumerate(Biomarker):
-        top, chance = 10 + 34 * number, amd.biomarkers.get(marker)
+        top, probability = 10 + 34 * number, amd.biomarkers.get(marker)
         name = marker.label.capitalize() + (" (unvalidated)" if marker in amd.unvalidated else "")
-        value, colour = ("not assessed", FAINT) if chance is None else (f"{chance:.2f}", TEXT)
+        value, colour = (
+            ("not assessed", FAINT) if probability is None else (f"{probability:.2f}", TEXT)
+        )
         draw.text((left, top), name, colour, font)
         draw.text((left + length, top), value, colour, font, anchor="ra")
-        if chance is not None:
+        if probability is not None:
             draw.rectangle((left, top + 18, left + length, top + 24), GRID)
-            draw.rectangle((left, top + 18, left + chance * length, top + 24), MARK)
+            draw.rectangle((left, top + 18, left + probability * length, top + 24), MARK)
 
 
 def _radar(draw: ImageDraw.ImageDraw, amd: Amd) -> None:

@@ -18,7 +18,7 @@ from ocuscreen.imaging.tags import text
 from ocuscreen.reports.identifiers import dicom_uid
 from ocuscreen.reports.observations import COMMENT, Observation, ObservationGroup, groups
 from ocuscreen.reports.sr_groups import content_sequence
-from ocuscreen.reports.study import EQUIPMENT, cited, stamp, study_uid
+from ocuscreen.reports.study import EQUIPMENT, referenced_source, set_patient_and_study, study_uid
 
 IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")  # CID 100 has no fundus code
 SERIES_NUMBER = 9001
@@ -26,32 +26,39 @@ DEVICE_UID = "2.25.226684620210230974928909388588931363671"  # a random UUID (PS
 
 
 def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
-    """`source` is the first of the screened DICOM images, if any was DICOM."""
-    sources = list(dict.fromkeys(filter(None, (cited(screening, i) for i in screening.images))))
+    """Builds the SR. `source` is the first of the screened DICOM images, if any was DICOM."""
+    sources = list(
+        dict.fromkeys(filter(None, (referenced_source(screening, i) for i in screening.images)))
+    )
     device = sr.DeviceObserverIdentifyingAttributes(uid=DEVICE_UID, name=MANUFACTURER)
-    said = _said(screening)
-    shown = dict.fromkeys(cited(screening, group.image) for group in said if group.image)
+    report_groups = _groups(screening)
+    shown = dict.fromkeys(
+        referenced_source(screening, group.image) for group in report_groups if group.image
+    )
     content = sr.MeasurementReport(
         observation_context=sr.ObservationContext(
             observer_device_context=sr.ObserverContext(codes.DCM.Device, device)
         ),
         procedure_reported=_concept(IMAGING_PROCEDURE),
-        imaging_measurements=[_citing(list(filter(None, shown)))],
+        imaging_measurements=[_placeholder_group(list(filter(None, shown)))],
         title=codes.DCM.ImagingMeasurementReport,
     )
     report = sr.ComprehensiveSR(
         # highdicom takes the study from the first piece of evidence, so it must have one.
-        evidence=[_evidence(s) for s in sources or [_own(screening, screening.revision)]],
+        evidence=[
+            _evidence(s) for s in sources or [_reference_to_self(screening, screening.revision)]
+        ],
         record_evidence=bool(sources),
         content=content,
         series_instance_uid=dicom_uid(screening, "sr"),
         series_number=SERIES_NUMBER,
         series_description="ocuscreen report",
-        sop_instance_uid=_own(screening, screening.revision).sop_instance_uid,
+        sop_instance_uid=_reference_to_self(screening, screening.revision).sop_instance_uid,
         instance_number=screening.revision,
         is_complete=True,
         is_final=screening.is_final or screening.status == Status.WITHDRAWN,
-        previous_versions=[_evidence(_own(screening, n)) for n in screening.replaces] or None,
+        previous_versions=[_evidence(_reference_to_self(screening, n)) for n in screening.replaces]
+        or None,
         **EQUIPMENT,  # type: ignore[arg-type]
     )
     if screening.status in (Status.CORRECTED, Status.WITHDRAWN):
@@ -62,12 +69,12 @@ def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
     if screening.signed and screening.status != Status.WITHDRAWN:
         report.VerificationFlag = "VERIFIED"
         report.VerifyingObserverSequence = [_verifier(screening.signed, source)]
-    stamp(report, screening, source)
-    return _with_groups(report, content_sequence(screening, said))
+    set_patient_and_study(report, screening, source)
+    return _with_groups(report, content_sequence(screening, report_groups))
 
 
 def _verifier(review: Review, source: Dataset | None) -> Dataset:
-    """PS3.3 C.17.2. highdicom would give it the time of this very call."""
+    """Builds the verifying observer (PS3.3 C.17.2), which highdicom would date now."""
     observer = Dataset()
     observer.VerifyingObserverName = review.reviewer
     observer.VerifyingObserverIdentificationCodeSequence = []
@@ -77,14 +84,14 @@ def _verifier(review: Review, source: Dataset | None) -> Dataset:
     return observer
 
 
-def _said(screening: Screening) -> list[ObservationGroup]:
+def _groups(screening: Screening) -> list[ObservationGroup]:
     if screening.status != Status.WITHDRAWN:
         return groups(screening)
     status = Observation(Code.private("report_status"), Code.private(screening.status))
     return [ObservationGroup("0", "Screening", [status, Observation(COMMENT, RETRACTION)])]
 
 
-def _own(screening: Screening, revision: int) -> DicomSource:
+def _reference_to_self(screening: Screening, revision: int) -> DicomSource:
     return DicomSource(
         study_uid=study_uid(screening),
         series_uid=dicom_uid(screening, "sr"),
@@ -108,7 +115,7 @@ def _concept(code: Code) -> sr.CodedConcept:
     return sr.CodedConcept(code.value, code.scheme, code.meaning)
 
 
-def _citing(sources: Sequence[DicomSource]) -> sr.MeasurementsAndQualitativeEvaluations:
+def _placeholder_group(sources: Sequence[DicomSource]) -> sr.MeasurementsAndQualitativeEvaluations:
     """Stands in for the groups while highdicom sorts the evidence, by which images are cited."""
     return sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(uid=DEVICE_UID, identifier="0"),
@@ -120,7 +127,11 @@ def _citing(sources: Sequence[DicomSource]) -> sr.MeasurementsAndQualitativeEval
 
 
 def _with_groups(report: Dataset, groups: RawDataElement) -> Dataset:
-    """pydicom leaves an encoded element as it is only in a data set that it has read."""
+    """Inserts the encoded groups.
+
+    The report is written and read back first: pydicom leaves an encoded element as it is only in a
+    data set that it has read.
+    """
     report.save_as(stream := io.BytesIO(), enforce_file_format=True)
     stream.seek(0)
     report = dcmread(stream)

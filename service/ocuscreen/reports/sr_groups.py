@@ -19,7 +19,7 @@ from ocuscreen.domain.findings import Code
 from ocuscreen.domain.results import Screening
 from ocuscreen.reports.identifiers import dicom_uid
 from ocuscreen.reports.observations import EYE, LATERALITY, SIDES, ObservationGroup
-from ocuscreen.reports.study import cited
+from ocuscreen.reports.study import referenced_source
 
 MEASUREMENT_GROUP = Code("125007", "DCM", "Measurement Group")
 TRACKING_IDENTIFIER = Code("112039", "DCM", "Tracking Identifier")
@@ -33,7 +33,7 @@ LONGEST_CODE_VALUE = 16
 
 
 def content_sequence(screening: Screening, groups: Sequence[ObservationGroup]) -> RawDataElement:
-    """For a data set that was read as Explicit VR Little Endian, in UTF-8."""
+    """Encodes the groups, for a data set that was read as Explicit VR Little Endian, in UTF-8."""
     items = (
         _content(
             CONTAINS,
@@ -56,16 +56,16 @@ def _contents(screening: Screening, group: ObservationGroup) -> Iterator[bytes]:
         yield _coded(MODIFIER, FINDING_SITE, EYE, ContentSequence=side)
     elif group.image:
         yield _coded(MODIFIER, FINDING_SITE, EYE)
-    said = [(each.name, each.value) for each in group.observations]
-    yield from (_number(name, value) for name, value in said if isinstance(value, float))
-    yield from (_coded(CONTAINS, name, value) for name, value in said if isinstance(value, Code))
-    if group.image and (source := cited(screening, group.image)):
+    pairs = [(each.name, each.value) for each in group.observations]
+    yield from (_number(name, value) for name, value in pairs if isinstance(value, float))
+    yield from (_coded(CONTAINS, name, value) for name, value in pairs if isinstance(value, Code))
+    if group.image and (source := referenced_source(screening, group.image)):
         reference = _item(
             ReferencedSOPClassUID=source.sop_class_uid,
             ReferencedSOPInstanceUID=source.sop_instance_uid,
         )
         yield _content(CONTAINS, "IMAGE", SOURCE, ReferencedSOPSequence=reference)
-    for name, value in said:
+    for name, value in pairs:
         if isinstance(value, str):
             yield _content(CONTAINS, "TEXT", name, TextValue=value)
 
@@ -99,7 +99,7 @@ def _code(code: Code) -> bytes:
 
 
 def _item(**values: str | bytes) -> bytes:
-    """One item of a sequence. A sequence's value is its items, joined (PS3.5 section 7.5)."""
+    """Encodes one item of a sequence, whose value is its items, joined (PS3.5 section 7.5)."""
     stream = DicomBytesIO()
     stream.is_little_endian, stream.is_implicit_VR = True, False
     for element in sorted(map(_element, values, values.values())):

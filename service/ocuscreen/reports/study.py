@@ -32,12 +32,15 @@ def study_uid(screening: Screening) -> str:
     return screening.study_uid or dicom_uid(screening, "study")
 
 
-def cited(screening: Screening, image: ImageResult) -> DicomSource | None:
-    """A reassigned image is not cited: the PACS has it under the wrong patient."""
+def referenced_source(screening: Screening, image: ImageResult) -> DicomSource | None:
+    """Returns the DICOM object that a report may reference for this image.
+
+    A reassigned image has none: the PACS has it under the wrong patient.
+    """
     return None if screening.reassigned_from else image.dicom
 
 
-def stamp(dataset: Dataset, screening: Screening, source: Dataset | None) -> None:
+def set_patient_and_study(dataset: Dataset, screening: Screening, source: Dataset | None) -> None:
     """Sets the patient, the study and the times.
 
     highdicom raises on values that real devices write, so objects are built blank and get these
@@ -52,9 +55,9 @@ def stamp(dataset: Dataset, screening: Screening, source: Dataset | None) -> Non
     if patient.issuer:
         dataset.IssuerOfPatientID = patient.issuer
 
-    told = {"AccessionNumber": screening.accession_number or ""}
+    known = {"AccessionNumber": screening.accession_number or ""}
     for keyword, form in _STUDY_FORMS.items():
-        value = (text(source, keyword) if source else "") or told.get(keyword, "")
+        value = (text(source, keyword) if source else "") or known.get(keyword, "")
         if keyword.endswith(("Date", "Time")):
             value = re.sub("[-:]", "", value)
         setattr(dataset, keyword, value if re.fullmatch(form, value) else "")

@@ -14,7 +14,7 @@ ACTS = {
 
 
 def person(dicom_name: str | None) -> str:
-    """Family name first. Each script that the name is given in is kept."""
+    """Formats a DICOM person name, family name first, in each script that it is given in."""
     scripts = []
     for script in (dicom_name or "").split("="):
         family, given, middle, prefix, suffix = [*script.split("^", 4), "", "", "", ""][:5]
@@ -26,7 +26,10 @@ def person(dicom_name: str | None) -> str:
 
 
 def moment(when: date | datetime) -> str:
-    """In the service's time zone. The month is a word, so no one mistakes it for the day."""
+    """Formats a time in the service's zone.
+
+    The month is a word, so no one mistakes it for the day.
+    """
     if not isinstance(when, datetime):
         return day(when)
     return f"{day(when)}, {when.astimezone():%H:%M}"
@@ -45,10 +48,10 @@ def duration(period: timedelta) -> str:
 
 
 def words(key: str) -> str:
-    """A key such as no_referral, or a phrase, with a capital."""
+    """Capitalises a phrase, or a key such as no_referral."""
     return key[:1].upper() + (key[1:] if " " in key else key[1:].replace("_", " "))
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100%, which would promise too much."""
+    """Formats a share, but never as 0% or 100%, which would promise too much."""
     return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"

@@ -16,8 +16,8 @@ from ocuscreen.domain.errors import InvalidRequest, WrongState
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import MAX_COMMENT, Standing
 from ocuscreen.domain.vocabulary import Eye, Status
-from ocuscreen.reports.readings import headline
 from ocuscreen.reports.scan_overlay import radar_points, radar_reaches
+from ocuscreen.reports.summary import headline
 from ocuscreen.reports.wording import ACTS
 from ocuscreen.screening.fundus.timeline import DiscSummary
 from ocuscreen.store import audit, cases

@@ -8,7 +8,7 @@ from ocuscreen.domain.context import Clinical
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult, Screening, deciding, staged
 from ocuscreen.domain.vocabulary import Eye, EyeStatus, Modality, Triage, side_of
-from ocuscreen.reports.readings import FindingSummary, readings
+from ocuscreen.reports.summary import FindingSummary, summarise
 from ocuscreen.review.signing import model_grades, standing
 
 KINDS = {Modality.FUNDUS: "Photograph", Modality.OCT: "OCT", Modality.OTHER: "Image"}
@@ -98,7 +98,7 @@ def _rows(
     grades = [
         each.get(place, {}) for each in (model_grades(screening), standing(screening), signed)
     ]
-    read = readings(images)
+    read = summarise(images)
     rows = [FindingRow(f, read.get(f), *(each.get(f) for each in grades)) for f in Finding]
     return sorted(rows, key=_calm)
 

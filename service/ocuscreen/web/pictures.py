@@ -9,7 +9,7 @@ from ocuscreen.domain.amd import Biomarker
 from ocuscreen.domain.errors import Forbidden
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
-from ocuscreen.reports.views import heat_png
+from ocuscreen.reports.overlay import heat_png
 from ocuscreen.store.audit import Action
 from ocuscreen.web.pages import page_router
 from ocuscreen.web.visitors import Clinician

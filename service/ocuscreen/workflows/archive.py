@@ -23,9 +23,8 @@ from ocuscreen.imaging.crash_probe import QuarantinedFile, crashing
 from ocuscreen.imaging.file import File, picture_of_series, series_of
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.runtime import cores
-from ocuscreen.reports.capture import secondary_capture
-from ocuscreen.reports.fluorescence import draw_fluorescence
-from ocuscreen.reports.overlay import draw_overlay, for_the_pacs
+from ocuscreen.reports.attachments import secondary_capture
+from ocuscreen.reports.overlay import draw_fluorescence, draw_overlay, pacs_overlays
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.store import audit, crashers, deliveries, flags, results, studies
 from ocuscreen.store.database import OUTAGES
@@ -191,7 +190,7 @@ class Archive:
             report = structured_report(screening, _source(screening, originals))
             if screening.status == Status.WITHDRAWN or not originals:
                 return [report]
-            shown = for_the_pacs(screening)
+            shown = pacs_overlays(screening)
             return [report, *(self._capture(screening, *each, originals) for each in shown)]
 
     def _capture(

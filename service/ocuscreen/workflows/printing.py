@@ -6,8 +6,8 @@ from pydicom import Dataset
 
 from ocuscreen.domain.errors import NotFound, TooLarge, UnreadableImage
 from ocuscreen.domain.results import Screening
-from ocuscreen.reports.encapsulated import encapsulated_pdf
-from ocuscreen.reports.pdf import PICTURE_PX, pdf_report, pictured
+from ocuscreen.reports.attachments import encapsulated_pdf
+from ocuscreen.reports.pdf import PICTURE_PX, pdf_report, printed_images
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.viewing import Viewing
 
@@ -15,7 +15,7 @@ from ocuscreen.workflows.viewing import Viewing
 def printed(archive: Archive, screening: Screening) -> bytes:
     """An image that is deleted or unreadable is left out."""
     viewing, jpegs = Viewing(archive), {}
-    for place, image in pictured(screening).items():
+    for place, image in printed_images(screening).items():
         position = screening.images.index(image)
         frame = image.amd.deciding_frames[0] if image.amd else None
         with suppress(NotFound, TooLarge, UnreadableImage):

@@ -8,7 +8,7 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.imaging.colour import WORKING_SIDE_PX
 from ocuscreen.imaging.file import series_of
-from ocuscreen.reports.views import plain_jpeg
+from ocuscreen.reports.overlay import plain_jpeg
 from ocuscreen.store import studies
 from ocuscreen.store.studies import StoredFile
 from ocuscreen.workflows.archive import DELETED, Archive

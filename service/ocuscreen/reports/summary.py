@@ -30,16 +30,16 @@ def headline(decision: Decision, urgency: Urgency) -> str:
     return "Refer urgently" if urgency == Urgency.URGENT else DECISIONS[decision]
 
 
-def readings(images: Sequence[ImageResult]) -> dict[Finding, FindingSummary]:
-    """Of one eye. A finding that the model did not look for is left out."""
+def summarise(images: Sequence[ImageResult]) -> dict[Finding, FindingSummary]:
+    """Summarises each finding of one eye. A finding that the model did not look for is left out."""
     unseen = not_assessed(images)
     return {
-        finding: _reading(finding, image, finding not in unseen)
+        finding: _summary(finding, image, finding not in unseen)
         for finding, image in evidence(images).items()
     }
 
 
-def _reading(finding: Finding, image: ImageResult, is_assessed: bool) -> FindingSummary:
+def _summary(finding: Finding, image: ImageResult, is_assessed: bool) -> FindingSummary:
     result = image.findings[finding]
     doubts = "low", "moderate", "high"
     doubt = doubts[(result.uncertainty >= GREEN_BELOW) + (result.uncertainty > RED_ABOVE)]
