@@ -23,7 +23,7 @@ from sqlalchemy import (
 
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.schema import whole_schema
+from ocuscreen.store.tables import metadata
 
 VISITS, WAITING_EVERY, SAMPLED, NEWEST = 5, 20, 20, 100
 APART_US = 60_000_000
@@ -45,7 +45,7 @@ def multiply(engine: Engine, screening_id: str, count: int) -> None:
         connection.exec_driver_sql("CREATE TEMPORARY TABLE copies (n BIGINT, id VARCHAR)")
         copies = Table("copies", MetaData(), Column("n", BigInteger), Column("id"))
         connection.execute(insert(copies).from_select(["n", "id"], _numbered(screening_id, count)))
-        for table in whole_schema().sorted_tables:
+        for table in metadata.sorted_tables:
             key = table.c.id if table.name == "screenings" else table.c.get("screening_id")
             if key is not None:
                 _copy(connection, table, key, copies, screening_id, count)

@@ -109,8 +109,8 @@ def loads(folder: Path, seconds: float) -> None:
         pids = {"PostgreSQL": postgres.process.pid, "S3": minio.process.pid}
         site = empty_site(postgres, minio)
         run = partial(_cost, folder, emr, seconds)
-        alone, alone_idle = run("benchmarks.hollow", "stow", {})
-        shared, shared_idle = run("benchmarks.hollow", "stow", pids, **site)
+        alone, alone_idle = run("benchmarks.without_inference", "stow", {})
+        shared, shared_idle = run("benchmarks.without_inference", "stow", pids, **site)
         whole, _ = run("ocuscreen", "c-store", pids, pacs_url=pacs.url, **site)
     costs = {
         "No inference, SQLite": alone,
@@ -146,7 +146,7 @@ def _cost(
         return cost, (load.cpu_seconds(service.process.pid) - before) / IDLE_SECONDS
 
 
-def _sizing(hollow: Cost, whole: Cost, bytes_each: float) -> None:
+def _sizing(overhead: Cost, whole: Cost, bytes_each: float) -> None:
     def cores(ms: float) -> Callable[[int], str]:
         return lambda day: f"{math.ceil(day / WORKING_SECONDS * ms / 1000 / BUSY_SHARE):,}"
 
@@ -156,7 +156,7 @@ def _sizing(hollow: Cost, whole: Cost, bytes_each: float) -> None:
     rows = {
         "Images a second, over 8 hours": lambda day: f"{day / WORKING_SECONDS:.3g}",
         "Cores for the service, with no GPU": cores(whole.cpu_ms("service")),
-        "Of those, for storing and queueing": cores(hollow.cpu_ms("service")),
+        "Of those, for storing and queueing": cores(overhead.cpu_ms("service")),
         "Cores for PostgreSQL": cores(whole.cpu_ms("PostgreSQL")),
         "Database, each year": yearly(bytes_each),
         "Images, each year, at 2 MB": yearly(PHOTOGRAPH_BYTES),

@@ -14,7 +14,7 @@ from ocuscreen.monitoring.status import read_status
 from ocuscreen.review.release import released
 from ocuscreen.review.signing import signed
 from ocuscreen.review.worklist import case_of
-from ocuscreen.store import cases, results, studies, verdicts
+from ocuscreen.store import cases, results, studies
 from ocuscreen.store.studies import StoredFile, Study
 from tests.results import image, screening
 
@@ -84,4 +84,4 @@ class Clinic:
         second = released(verdict, first, self.release, held=False)
         results.add_revision(connection, second)
         cases.put(connection, case_of(second, case, self.release, 0), case)
-        verdicts.put(connection, second, case.audit_probability)
+        results.put_verdict(connection, second, case.audit_probability)

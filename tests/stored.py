@@ -7,8 +7,8 @@ from sqlalchemy import select
 
 from ocuscreen.store import deliveries, results, studies
 from ocuscreen.store.deliveries import Delivery
-from ocuscreen.store.schema import whole_schema
 from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store.tables import metadata
 from tests.results import image, screening
 
 
@@ -41,5 +41,5 @@ def contents(engine):
                 connection.execute(select(table)),
                 key=lambda row, key=table.primary_key: [row._mapping[column] for column in key],
             )
-            for name, table in whole_schema().tables.items()
+            for name, table in metadata.tables.items()
         }

@@ -30,14 +30,13 @@ from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
 from ocuscreen.store import studies
 from ocuscreen.store.database import OUTAGES, open_database
-from ocuscreen.store.history import history_of
-from ocuscreen.store.lock import locked
-from ocuscreen.store.storage import open_storage
+from ocuscreen.store.results import history_of
+from ocuscreen.store.storage import locked, open_storage
 from ocuscreen.web.app import add_pages
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.durable import migrate_queues
 from ocuscreen.workflows.erasure import remove_abandoned
-from ocuscreen.workflows.presence import Presence
+from ocuscreen.workflows.heartbeat import Heartbeat
+from ocuscreen.workflows.jobs import migrate_queues
 from ocuscreen.workflows.service import Service
 
 DRAIN_SECONDS = 15
@@ -58,17 +57,17 @@ def serve(settings: Settings) -> None:
             family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
             address = settings.host, settings.http_port
             listener = running.enter_context(socket.create_server(address, family=family))
-        presence = Presence(archive.engine, settings)
-        presence.start()
-        running.callback(presence.stop)
-        metrics.speaks_for_site = presence.is_oldest
+        heartbeat = Heartbeat(archive.engine, settings)
+        heartbeat.start()
+        running.callback(heartbeat.stop)
+        metrics.speaks_for_site = heartbeat.is_oldest
         device = "cpu" if settings.role == "intake" else settings.device
         models, history = read_models(settings.models_dir), partial(history_of, archive.engine)
         screener = running.enter_context(
             Screener(models, device, metrics, settings.programme, history)
         )
         is_stopping = _catch_stops()  # from here on there is work to drain
-        service = Service(settings, screener, archive, metrics, presence)
+        service = Service(settings, screener, archive, metrics, heartbeat)
         service.jobs.schedule("monitor", SCHEDULE, Monitor(archive.engine, models).run)
         metrics.registry.register(CheckMetrics(archive.engine, metrics))
         if settings.role == "intake":
@@ -90,7 +89,7 @@ def serve(settings: Settings) -> None:
         add_pages(app, users)
         log.info(
             "ready",
-            replica=presence.id,
+            replica=heartbeat.id,
             role=settings.role,
             device=screener.device,
             models=" ".join(screener.models.values()),
@@ -120,14 +119,14 @@ def _own_data(settings: Settings) -> Iterator[Archive]:
                 remove_abandoned(archive, after_seconds=0)
         # A sender that got no answer will send the same again, and it may be what crashed us.
         leftovers = [*spool.glob("tmp*"), *spool.glob("tmp*/*")]
-        archive.find_crashers([path for path in leftovers if path.is_file()])
+        archive.quarantine_crashing([path for path in leftovers if path.is_file()])
         for leftover in spool.glob("tmp*"):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         yield archive
 
 
 def _show_first_credentials(keys: Keys, users: Users, settings: Settings) -> None:
-    """Of replicas that start together, the quickest makes and shows each."""
+    """Makes and prints the first key and password. Of several replicas, the quickest does."""
     with suppress(WrongState):
         if made := keys.make_first():
             print(f"Your API key, which is shown only this once: {made}", flush=True)
@@ -137,7 +136,7 @@ def _show_first_credentials(keys: Keys, users: Users, settings: Settings) -> Non
 
 
 def _catch_stops() -> Callable[[], bool]:
-    """Also for the signal that uvicorn raises again when it has stopped."""
+    """Catches SIGINT and SIGTERM, also when uvicorn raises them again; says if one came."""
     caught = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: caught.append(number))
@@ -189,9 +188,9 @@ def _readiness(service: Service, node: Node | None) -> Readiness:
     return Readiness(ready=all(checks.values()), checks=checks, device=device, models=models)
 
 
-def _works(trial: Callable[[], None]) -> bool:
+def _works(check: Callable[[], None]) -> bool:
     try:
-        trial()
+        check()
     except OUTAGES:
         return False
     return True

@@ -15,7 +15,7 @@ from benchmarks import kills
 from demo.camera import push
 from demo.peers import LOOPBACK, Emr, Pacs
 from demo.service import Service, closed_port, free_port, wait_for
-from ocuscreen.store.folder import Folder
+from ocuscreen.store.storage import Folder
 from tests.calling import client_of, until_idle
 from tests.outside import ocuscreen
 

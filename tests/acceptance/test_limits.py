@@ -24,7 +24,7 @@ from demo.camera import b_scans, photograph, push, volume
 from demo.peers import LOOPBACK
 from demo.service import Service, wait_for
 from ocuscreen.store.database import open_database
-from ocuscreen.store.folder import Folder
+from ocuscreen.store.storage import Folder
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.erasure import remove_abandoned
 from tests.calling import assert_problem, client_of, metric, post, until_idle

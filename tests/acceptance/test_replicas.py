@@ -16,7 +16,7 @@ from demo.service import Service, wait_for
 from ocuscreen.domain.errors import InvalidSettings
 from ocuscreen.settings import Settings
 from ocuscreen.store.database import open_database
-from ocuscreen.workflows.presence import Presence
+from ocuscreen.workflows.heartbeat import Heartbeat
 from tests.calling import assert_problem, command, metric, post
 from tests.servers import quick_postgres
 
@@ -24,18 +24,18 @@ SCHEDULING = """
 import os, sys
 from ocuscreen.settings import Settings
 from ocuscreen.store.database import open_database
-from ocuscreen.workflows.durable import Jobs
-from ocuscreen.workflows.presence import Presence
+from ocuscreen.workflows.jobs import Jobs
+from ocuscreen.workflows.heartbeat import Heartbeat
 from dbos import DBOS
 
 settings = Settings(database_url=sys.argv[1])
 engine = open_database(settings.database)
-presence = Presence(engine, settings)
-presence.start()
-jobs = Jobs(engine, presence)
+heartbeat = Heartbeat(engine, settings)
+heartbeat.start()
+jobs = Jobs(engine, heartbeat)
 jobs.schedule("check", "* * * * * *", lambda: os.write(1, f"{DBOS.workflow_id}\\n".encode()))
 jobs.start()
-os.write(1, f"started {presence.id}\\n".encode())
+os.write(1, f"started {heartbeat.id}\\n".encode())
 sys.stdin.read()
 os._exit(0)
 """
@@ -100,7 +100,7 @@ def test_a_replica_with_another_place_for_images_does_not_start(cluster):
     site = Settings(database_url=cluster.replicas[0].settings["database_url"])
     engine = open_database(site.database)
     with pytest.raises(InvalidSettings, match=r"^OCUSCREEN_STORAGE_URL: .* same bucket"):
-        Presence(engine, site).start()
+        Heartbeat(engine, site).start()
     engine.dispose()
 
 

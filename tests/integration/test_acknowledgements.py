@@ -13,8 +13,9 @@ from ocuscreen.metrics import Metrics
 from ocuscreen.settings import Settings
 from ocuscreen.store import deliveries
 from ocuscreen.store.deliveries import DeliveryState
-from ocuscreen.store.folder import Folder
+from ocuscreen.store.storage import Folder
 from ocuscreen.workflows import delivery
+from ocuscreen.workflows.rendering import Renderer
 from tests.stored import is_there, stored
 
 
@@ -68,7 +69,7 @@ def test_a_report_that_is_declined_for_three_days_goes_to_an_operator(archive):
     )
     with Emr() as emr:
         emr.answer = "AR|{control_id}"
-        delivery.Courier(Settings(emr_url=emr.url), archive, jobs, Metrics())
+        delivery.Outbox(Settings(emr_url=emr.url), archive, Renderer(archive), jobs, Metrics())
         for _ in range(2):
             defined["deliver-emr"](screening.id, 1)
             states.append(archive.deliveries(screening.id)[0].state)

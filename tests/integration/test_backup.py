@@ -6,9 +6,7 @@ from ocuscreen.domain.vocabulary import Role
 from ocuscreen.settings import Settings
 from ocuscreen.store import copying
 from ocuscreen.store.database import open_database
-from ocuscreen.store.folder import Folder
-from ocuscreen.store.lock import locked
-from ocuscreen.store.storage import open_storage
+from ocuscreen.store.storage import Folder, locked, open_storage
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.backup import back_up, restore
 from ocuscreen.workflows.erasure import delete_old_images, erase_patient

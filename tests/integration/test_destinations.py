@@ -13,7 +13,7 @@ from demo.camera import photograph
 from demo.peers import LOOPBACK, Emr, Fhir, Pacs
 from demo.service import closed_port, wait_for
 from ocuscreen.destinations import dicomweb, emr, fhir, pacs
-from ocuscreen.destinations.web import Web
+from ocuscreen.destinations.web import HttpEndpoint
 from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.settings import Peer
@@ -33,7 +33,7 @@ def link(port):
 
 
 def web_of(server):
-    return Web("it", server.url, None, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    return HttpEndpoint("it", server.url, None, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
 
 
 def outcome(send):
@@ -211,7 +211,9 @@ def test_a_stow_receipt_must_list_every_object(retina):
 
 
 def test_a_web_server_that_is_down_or_hangs_up_is_tried_again_and_the_token_stays_secret(port):
-    web = Web("it", f"http://{LOOPBACK}:{port}", "s3cret", ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    web = HttpEndpoint(
+        "it", f"http://{LOOPBACK}:{port}", "s3cret", ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    )
     with pytest.raises(DeliveryFailed, match="cannot be reached"):
         fhir.send(web, {})
     with socket.create_server((LOOPBACK, port)) as server:

@@ -17,16 +17,17 @@ from ocuscreen.resources import shipped
 from ocuscreen.settings import Settings
 from ocuscreen.store import deliveries, results, studies
 from ocuscreen.store.database import open_database
-from ocuscreen.store.schema import whole_schema
 from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store.tables import metadata
 from ocuscreen.workflows.erasure import delete_old_images, remove_abandoned
+from ocuscreen.workflows.rendering import Renderer
 from tests.results import image, screening
 from tests.stored import is_there, stored
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(engine):
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), whole_schema()) == []
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_sqlite_syncs_each_commit(tmp_path):
@@ -140,9 +141,9 @@ def test_retention_deletes_old_images_but_not_results_or_what_is_still_to_be_sen
         assert is_there(archive, old_file) == is_kept
     assert all(is_there(archive, key) for key in kept)
     assert archive.screening(old.id) == old
-    assert [dataset.Modality for dataset in archive.dicom_objects(old)] == ["SR"]
+    assert [dataset.Modality for dataset in Renderer(archive).dicom_objects(old)] == ["SR"]
     with pytest.raises(NotFound, match="retention"):
-        archive.overlay(old, 0, "glaucoma")
+        Renderer(archive).overlay(old, 0, "glaucoma")
 
 
 def test_after_a_crash_a_file_in_doubt_is_kept_only_if_it_has_its_row(archive):

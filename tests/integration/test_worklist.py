@@ -9,7 +9,7 @@ import pytest
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.review.worklist import case_of
-from ocuscreen.store import arrivals, audit, cases, deletion, studies
+from ocuscreen.store import audit, cases, deletion, studies
 from ocuscreen.store.studies import StoredFile, Study
 from tests.results import image, screening, with_grade
 
@@ -89,7 +89,7 @@ def test_arrivals_name_their_first_sender_and_a_case_its_other_reader(engine):
         file(connection, hidden)
         for actor in ("CAMERA", "PACS"):
             audit.record(connection, actor, audit.Action.SUBMIT, subject, "how")
-        (arrival,) = arrivals.latest(connection, NOW, 9)
+        (arrival,) = studies.latest_arrivals(connection, NOW, 9)
         assert (arrival.sender, arrival.is_judged) == ("CAMERA", True)
         assert audit.readers(connection, own, "how", NOW, but="PACS") == {own[0]: "CAMERA"}
         assert cases.hidden_among(connection, own, "a key") == set(own)

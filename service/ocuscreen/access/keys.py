@@ -27,19 +27,19 @@ class Caller:
 
 
 def digest(key: str) -> str:
-    """A made key has 256 random bits, so it needs no salt or stretching."""
+    """The SHA-256 of a key. A made key has 256 random bits, so it needs no salt or stretching."""
     return hashlib.sha256(key.strip().encode()).hexdigest()
 
 
 class Keys:
-    """`configured` is an administrator's key that takes the place of the first start's."""
+    """The API keys. `configured` is an administrator's, which replaces the first start's."""
 
     def __init__(self, engine: Engine, configured: str | None = None) -> None:
         self._engine = engine
         self._configured = digest(configured) if configured and configured.strip() else None
 
     def caller(self, key: str) -> Caller | None:
-        """Asks the database each time, so that a revocation takes effect at once."""
+        """Whose key this is. It asks the database each time, so a revocation works at once."""
         given = digest(key)
         if self._configured and hmac.compare_digest(given, self._configured):
             return Caller(CONFIGURED_KEY, Role.ADMIN)
@@ -51,7 +51,7 @@ class Keys:
         return Caller(row.name, Role(row.role))
 
     def make_first(self) -> str | None:
-        """An administrator's key, if there has never been any key."""
+        """Makes an administrator's key, if there has never been any key."""
         if self._configured or self.listed():
             return None
         return self._make(FIRST_KEY, Role.ADMIN, audit.SERVICE)

@@ -11,8 +11,8 @@ from ocuscreen.access.users import User, Users, plain_name
 from ocuscreen.domain.errors import Busy, Unauthorised
 from ocuscreen.domain.vocabulary import Role
 from ocuscreen.store import audit
-from ocuscreen.store.accounts import sessions, sign_in_attempts, users
 from ocuscreen.store.database import insert_if_new, microseconds
+from ocuscreen.store.tables import sessions, sign_in_attempts, users
 
 LONGEST, LONGEST_IDLE = timedelta(hours=12), timedelta(minutes=30)  # NIST SP 800-63B 4.2.3
 NOTED_EVERY = timedelta(minutes=1)
@@ -31,7 +31,7 @@ class Sessions:
         self.users, self._engine = people, people.engine
 
     def start(self, name: str, password: str, address: str) -> str:
-        """The token for the cookie."""
+        """Signs a user in, and gives the token for the cookie."""
         user, token = self.verified(name, password, address), secrets.token_urlsafe(32)
         now = microseconds()
         with self._engine.begin() as connection:
@@ -42,7 +42,7 @@ class Sessions:
         return token
 
     def verified(self, name: str, password: str, address: str) -> User:
-        """An attempt is counted before it is checked, so that a burst gains nothing."""
+        """Checks a password. The attempt is counted first, so that a burst gains nothing."""
         name = plain_name(name)
         limits = {
             digest(f"{address}/{name}"): ATTEMPTS_FROM_ONE_ADDRESS,
@@ -61,7 +61,7 @@ class Sessions:
         return user
 
     def user(self, token: str, *, is_active: bool = True) -> User | None:
-        """A page that refreshes itself is not active, and does not keep the session open."""
+        """Whose session this is. A page that refreshes itself is not active, and renews nothing."""
         this = sessions.c.digest == digest(token)
         query = select(users, sessions.c.used_at_us).join_from(sessions, users)
         query = query.where(

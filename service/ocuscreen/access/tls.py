@@ -9,7 +9,7 @@ from ocuscreen.settings import Settings
 
 
 def listening(settings: Settings, *, asks_certificate: bool = False) -> ssl.SSLContext | None:
-    """None without a certificate. Python's defaults allow only TLS 1.2 and later."""
+    """The listeners' context, or None without a certificate. It allows TLS 1.2 and later."""
     if not settings.tls_cert:
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -22,7 +22,7 @@ def listening(settings: Settings, *, asks_certificate: bool = False) -> ssl.SSLC
 
 
 def connecting(settings: Settings) -> ssl.SSLContext:
-    """Always checks the destination's certificate and name, and offers ours if it asks."""
+    """A context that checks a destination's certificate and name, and offers ours if asked."""
     with _blaming("TLS_CA"):
         context = ssl.create_default_context(cafile=settings.tls_ca)
     _present_certificate(context, settings)

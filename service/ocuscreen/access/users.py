@@ -13,9 +13,9 @@ from ocuscreen.access.keys import NAME
 from ocuscreen.domain.errors import InvalidRequest, NotFound, WrongState
 from ocuscreen.domain.vocabulary import Role
 from ocuscreen.store import audit
-from ocuscreen.store.accounts import sessions, users
 from ocuscreen.store.audit import Action
 from ocuscreen.store.database import insert_if_new
+from ocuscreen.store.tables import sessions, users
 
 FIRST_USER = "admin"
 PASSWORD_LENGTHS = range(12, 257)
@@ -41,7 +41,7 @@ def new_password() -> str:
 
 
 def plain_name(name: str) -> str:
-    """Tablets capitalise what is typed."""
+    """A typed name in lower case, since tablets capitalise it."""
     return name.strip().lower()
 
 
@@ -51,7 +51,7 @@ class Users:
         self._hashing = threading.Semaphore(HASHES_AT_ONCE)
 
     def make_first(self) -> str | None:
-        """An administrator's password, if there has never been any user."""
+        """Makes an administrator and gives the password, if there has never been any user."""
         if self.listed():
             return None
         first, password = User(FIRST_USER, "Administrator", Role.ADMIN), new_password()
@@ -66,7 +66,7 @@ class Users:
             raise WrongState(f"a user has already been named '{user.name}'; choose another name")
 
     def set_password(self, name: str, password: str, actor: str) -> None:
-        """It also signs them out everywhere."""
+        """Sets a user's password, and signs them out everywhere."""
         hashed = self._hash(password)
         with self.engine.begin() as connection:
             _change_password(connection, name, hashed)
@@ -84,7 +84,7 @@ class Users:
             return {User(r.name, r.full_name, Role(r.role)): not r.password_hash for r in rows}
 
     def verified(self, name: str, password: str) -> User | None:
-        """It takes as long for a name that does not exist."""
+        """The user, if the password is right. It takes as long for a name that does not exist."""
         query = select(users).where(users.c.name == name, users.c.password_hash.is_not(None))
         with self.engine.connect() as connection:
             row = connection.execute(query).first() if re.fullmatch(NAME, name) else None
@@ -113,7 +113,7 @@ class Users:
 
 
 def _composed(password: str) -> str:
-    """Keyboards differ in how they write an accent."""
+    """Normalises a password, since keyboards differ in how they write an accent."""
     return unicodedata.normalize("NFKC", password)
 
 

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from PIL import Image
 from pydicom import Dataset
 
-from ocuscreen.api.callers import TheArchive, TheService
+from ocuscreen.api.callers import TheService
 from ocuscreen.api.problems import documented
 from ocuscreen.api.screenings import Stored
 from ocuscreen.domain.findings import Finding
@@ -16,7 +16,6 @@ from ocuscreen.imaging.raster import save_overlay
 from ocuscreen.reports import pdf
 from ocuscreen.reports.fhir import MEDIA_TYPE, fhir_bundle
 from ocuscreen.reports.oru import oru
-from ocuscreen.workflows.printing import printed
 
 router = APIRouter(
     prefix="/screenings/{screening_id}", tags=["reports"], responses=documented(403, 404)
@@ -56,34 +55,34 @@ class Fhir(JSONResponse):
 
 @router.get("/images/{position}/overlays/{finding}", response_class=Png)
 def get_overlay(
-    archive: TheArchive, screening: Stored, position: Position, finding: Finding
+    service: TheService, screening: Stored, position: Position, finding: Finding
 ) -> Png:
     """The photograph or the B-scan, with the finding's heat map and result."""
-    return Png(archive.overlay(screening, position, finding))
+    return Png(service.renderer.overlay(screening, position, finding))
 
 
 @router.get("/images/{position}/fluorescence", response_class=Png)
-def get_simulated_fluorescence(archive: TheArchive, screening: Stored, position: Position) -> Png:
+def get_simulated_fluorescence(service: TheService, screening: Stored, position: Position) -> Png:
     """The photograph with its green doubled and its blue removed. It is not an angiogram."""
-    return Png(archive.fluorescence(screening, position))
+    return Png(service.renderer.fluorescence(screening, position))
 
 
 @router.get("/images/{position}/overlay.dcm", response_class=Dicom)
-def get_secondary_capture(archive: TheArchive, screening: Stored, position: Position) -> Dicom:
+def get_secondary_capture(service: TheService, screening: Stored, position: Position) -> Dicom:
     """The overlay as the PACS receives it."""
-    return Dicom(archive.capture(screening, position))
+    return Dicom(service.renderer.capture(screening, position))
 
 
 @router.get("/report.dcm", response_class=Dicom)
-def get_structured_report(archive: TheArchive, screening: Stored) -> Dicom:
+def get_structured_report(service: TheService, screening: Stored) -> Dicom:
     """The TID 1500 SR as the PACS receives it."""
-    return Dicom(archive.structured_report(screening))
+    return Dicom(service.renderer.structured_report(screening))
 
 
 @router.get("/report.pdf", response_class=Pdf)
-def get_pdf(archive: TheArchive, screening: Stored) -> Pdf:
+def get_pdf(service: TheService, screening: Stored) -> Pdf:
     """The one-page report."""
-    return Pdf(printed(archive, screening))
+    return Pdf(service.renderer.pdf(screening))
 
 
 @router.get("/report.hl7", response_class=Hl7)

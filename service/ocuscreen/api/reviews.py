@@ -125,7 +125,7 @@ def get_ungraded(service: TheService, caller: Reviewer, screening_id: str) -> Un
     """The case without its result, which is how an audit or a shadow case is graded."""
     screening = service.archive.screening(screening_id)
     service.archive.record(caller.name, audit.Action.READ, [screening], "get_ungraded")
-    frames = service.viewing.frame_counts(screening)
+    frames = service.renderer.frame_counts(screening)
     images = [
         PlainImage(
             place=image.place(position),
@@ -164,7 +164,7 @@ def plain_picture(
 ) -> Jpeg:
     screening = service.archive.screening(screening_id)
     service.archive.record(actor, audit.Action.READ, [screening], "get_picture")
-    return Jpeg(service.viewing.jpeg(screening_id, position, frame, full=full))
+    return Jpeg(service.renderer.jpeg(screening_id, position, frame, full=full))
 
 
 @router.post("/screenings/{screening_id}/review", responses=documented(404, 409))

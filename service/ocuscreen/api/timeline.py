@@ -13,7 +13,7 @@ from ocuscreen.domain.glaucoma import Timeline
 from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.screening.fundus.timeline import points
 from ocuscreen.store.audit import Action
-from ocuscreen.store.history import history_of
+from ocuscreen.store.results import history_of
 
 MOST_SCREENINGS = 1000
 router = APIRouter(tags=["follow-up"])

@@ -47,7 +47,7 @@ def save_bundles(folder: Path) -> None:
 
 
 def compare_bundles(old: str | None, new: str, last: int) -> None:
-    from ocuscreen.workflows.rehearsal import rehearse
+    from ocuscreen.workflows.rescreening import rescreen
 
     settings, archive = read_settings(), site.archive()
     folders = _folder(old) if old else settings.models_dir, _folder(new)
@@ -57,7 +57,7 @@ def compare_bundles(old: str | None, new: str, last: int) -> None:
         Screener(read_models(folders[0]), settings.device, programme=settings.programme) as before,
         Screener(read_models(folders[1]), settings.device, programme=settings.programme) as after,
     ):
-        for each in tracked(rehearse(archive, before, after, last, site.actor()), "Screening"):
+        for each in tracked(rescreen(archive, before, after, last, site.actor()), "Screening"):
             count += 1
             change, review = (_outcome(each.old), _outcome(each.new)), each.stored.review
             if change[0] != change[1]:

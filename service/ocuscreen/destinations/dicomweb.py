@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pydicom import Dataset
 
 from ocuscreen.destinations.pacs import check_status
-from ocuscreen.destinations.web import Web
+from ocuscreen.destinations.web import HttpEndpoint
 from ocuscreen.domain.errors import DeliveryDeclined
 
 ACCEPT = {"Accept": "application/dicom+json"}
@@ -15,8 +15,8 @@ NONE_STORED = 409
 PROCESSING_FAILURE = 0x0110
 
 
-def store(web: Web, datasets: Sequence[Dataset]) -> None:
-    """Returns once the peer has listed every object as stored."""
+def store(web: HttpEndpoint, datasets: Sequence[Dataset]) -> None:
+    """Sends the objects, and returns once the peer has listed every one as stored."""
     boundary, body = uuid.uuid4().hex, []
     for dataset in datasets:
         file = io.BytesIO()
@@ -41,6 +41,6 @@ def store(web: Web, datasets: Sequence[Dataset]) -> None:
         raise DeliveryDeclined("the PACS did not list every object as stored")
 
 
-def probe(web: Web) -> str:
+def probe(web: HttpEndpoint) -> str:
     web.call("GET", "/studies", params={"StudyInstanceUID": "2.25.0"}, headers=ACCEPT)
     return "it answers a DICOMweb search"

@@ -26,7 +26,7 @@ class MllpEndpoint:
 
 
 def send(link: MllpEndpoint, message: bytes, control_id: str) -> None:
-    """Returns once the peer has accepted this very message."""
+    """Sends the message, and returns once the peer has accepted this very one."""
     fault = "the EMR sent no acknowledgement"
     with _connected(link) as connection:
         connection.sendall(START + message + END)
@@ -46,7 +46,7 @@ def send(link: MllpEndpoint, message: bytes, control_id: str) -> None:
 
 
 def probe(link: MllpEndpoint) -> str:
-    """HL7 has no echo, and a test message would land in someone's inbox."""
+    """Only connects: HL7 has no echo, and a test message would land in someone's inbox."""
     with _connected(link):
         return "it takes a connection"
 
@@ -65,7 +65,7 @@ def _connected(link: MllpEndpoint) -> Iterator[socket.socket]:
 
 
 def _frames(connection: socket.socket) -> Iterator[str]:
-    """Until the peer closes the connection, or has had its time."""
+    """The peer's MLLP frames, until it closes the connection or has had its time."""
     deadline, waiting, total = time.monotonic() + TIMEOUT_SECONDS, b"", 0
     while total < MAX_ANSWER_BYTES and (left := deadline - time.monotonic()) > 0:
         connection.settimeout(left)

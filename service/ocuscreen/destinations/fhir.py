@@ -4,15 +4,15 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ocuscreen.destinations.web import Web
+from ocuscreen.destinations.web import HttpEndpoint
 from ocuscreen.domain.errors import DeliveryFailed, DeliveryRefused
 from ocuscreen.reports.fhir import MEDIA_TYPE
 
 ACCEPT = {"Accept": MEDIA_TYPE}
 
 
-def send(web: Web, bundle: Mapping[str, Any]) -> None:
-    """A transaction is taken whole or not at all, and its PUTs make a repeat harmless."""
+def send(web: HttpEndpoint, bundle: Mapping[str, Any]) -> None:
+    """Posts the transaction. It is taken whole or not at all, and its PUTs make a repeat safe."""
     headers = {"Content-Type": MEDIA_TYPE, **ACCEPT}
     answer = web.json(web.call("POST", "", content=json.dumps(bundle), headers=headers))
     if answer.get("type") != "transaction-response":
@@ -22,7 +22,7 @@ def send(web: Web, bundle: Mapping[str, Any]) -> None:
             raise DeliveryRefused("the FHIR server refused a part of the report")
 
 
-def probe(web: Web) -> str:
+def probe(web: HttpEndpoint) -> str:
     version = str(web.json(web.call("GET", "/metadata", headers=ACCEPT)).get("fhirVersion"))
     if not version.startswith(("4.0", "4.3")):
         raise DeliveryFailed(f"the server's FHIR version is {version[:20]}, and reports are R4")

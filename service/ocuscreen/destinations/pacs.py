@@ -35,7 +35,7 @@ class PacsEndpoint:
 
 
 def store(link: PacsEndpoint, datasets: Sequence[Dataset]) -> None:
-    """Returns once the peer has acknowledged the report, which comes first, and all the rest."""
+    """Sends the report and then the other objects, and returns once each is acknowledged."""
     with _associated(link, (dataset.SOPClassUID for dataset in datasets)) as association:
         accepted = {context.abstract_syntax for context in association.accepted_contexts}
         report, *others = datasets
@@ -123,7 +123,7 @@ class AnswersOnly(DIMSEServiceProvider):
 
 
 def _tune(event: evt.Event) -> None:
-    """pynetdicom leaves the socket with no timeout, so a PACS that hangs would keep it for ever."""
+    """Gives the socket a timeout: pynetdicom sets none, so a hung PACS would hold it for ever."""
     event.assoc.dimse = AnswersOnly(event.assoc)
     connection = event.assoc.dul.socket and event.assoc.dul.socket.socket
     if connection:

@@ -14,7 +14,7 @@ DOWN = {408, 429, 502, 503, 504}
 MAX_ANSWER = 500
 
 
-class Web:
+class HttpEndpoint:
     def __init__(self, name: str, url: str, token: str | None, context: ssl.SSLContext) -> None:
         self.name, self._url = name, url
         # Reports go only where the settings say: by no proxy, and after no redirect.
@@ -26,7 +26,7 @@ class Web:
         )
 
     def call(self, method: str, path: str, *, also: int = 200, **request: Any) -> httpx.Response:
-        """A successful answer, or one with the status `also`."""
+        """Makes a request. Raises unless the answer is a success, or has the status `also`."""
         try:
             answer = self._client.request(method, self._url + path, **request)
         except httpx.ConnectError as error:
@@ -45,7 +45,7 @@ class Web:
         raise failure(said, answer.text[:MAX_ANSWER] or None)
 
     def json(self, answer: httpx.Response) -> dict[str, Any]:
-        """A sign-in page also comes with a 200, and is no acknowledgement."""
+        """The answer's JSON. A sign-in page also comes with a 200, and is no acknowledgement."""
         try:
             return dict(answer.json())
         except (ValueError, TypeError) as error:

@@ -5,15 +5,15 @@ import socket
 import ssl
 import time
 
-from pynetdicom.association import Association
+from pynetdicom import evt
 from pynetdicom.transport import AssociationSocket, RequestHandler, ThreadedAssociationServer
 
-from ocuscreen.dicom.spool import IDLE_SECONDS, Spooling
+from ocuscreen.dicom.spool import IDLE_SECONDS, SpoolingProvider
 
 MAX_PDU_BYTES = 2**20
 LONGEST_PDU_BYTES = 16 * MAX_PDU_BYTES
 """Some senders ignore the length that was agreed."""
-GREETING_SECONDS = 10
+FIRST_BYTE_SECONDS = 10
 STALLED_SECONDS = 60
 
 
@@ -24,14 +24,14 @@ class Listener(ThreadedAssociationServer):
     """In place of `ssl_context`, with which one silent caller blocks every other's handshake."""
 
 
-class Greeter(RequestHandler):
+class ConnectionHandler(RequestHandler):
     server: Listener
 
     def handle(self) -> None:
-        """Only a caller who speaks gets an association, so a TCP probe takes up none."""
+        """Starts an association once the caller speaks, so that a TCP probe takes up none."""
         connection = self.request
         try:
-            connection.settimeout(GREETING_SECONDS)
+            connection.settimeout(FIRST_BYTE_SECONDS)
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if not connection.recv(1, socket.MSG_PEEK):
                 raise ConnectionAbortedError
@@ -43,19 +43,15 @@ class Greeter(RequestHandler):
             return
         super().handle()
 
-    def _create_association(self) -> Association:
-        association = super()._create_association()
-        association.dimse = Spooling(association)
-        association.dul.socket.__class__ = _Wire
-        return association
 
+class BlockingSocket(AssociationSocket):
+    """A socket that waits for data, where pynetdicom's polls a thousand times a second."""
 
-class _Wire(AssociationSocket):
     _used_at = 0.0
 
     @property
     def ready(self) -> bool:
-        """Polls less often the longer the line has been quiet."""
+        """Whether there is data, after a wait that grows with how long the line has been quiet."""
         if super().ready:
             return True
         if not (connection := self.socket):
@@ -68,7 +64,7 @@ class _Wire(AssociationSocket):
         return super().ready
 
     def recv(self, nr_bytes: int) -> bytearray:
-        """In large pieces: each call waits its turn for the interpreter, and theirs is 4 kB."""
+        """Reads in large pieces: each call waits for the interpreter, and theirs reads 4 kB."""
         if nr_bytes > LONGEST_PDU_BYTES or not self.socket:
             raise ConnectionAbortedError
         data, filled = bytearray(nr_bytes), 0
@@ -77,3 +73,12 @@ class _Wire(AssociationSocket):
         self._used_at = time.monotonic()
         del data[filled:]
         return data
+
+
+def on_open(event: evt.Event) -> None:
+    """Gives a new association our socket and our DIMSE provider, before its threads start."""
+    association = event.assoc
+    assert association.dul.socket
+    association.dimse = SpoolingProvider(association)
+    association.dul.event_queue.get_nowait()  # each socket announces the connection (Evt5) once
+    association.dul.socket = BlockingSocket(association, association.dul.socket.socket)

@@ -12,8 +12,8 @@ from pydicom import Dataset
 from pynetdicom import AE, _config, evt
 
 from ocuscreen.access import tls
-from ocuscreen.dicom.listener import MAX_PDU_BYTES, Greeter, Listener
-from ocuscreen.dicom.spool import Spool, Spooling
+from ocuscreen.dicom.listener import MAX_PDU_BYTES, ConnectionHandler, Listener, on_open
+from ocuscreen.dicom.spool import Spool, SpoolingProvider
 from ocuscreen.domain.errors import OUT_OF_RESOURCES, STORED, OcuscreenError, status_of
 from ocuscreen.metrics import Metrics
 from ocuscreen.settings import Settings
@@ -45,12 +45,13 @@ class Node:
         self._server = entity.make_server(
             (settings.host, settings.dicom_port),
             evt_handlers=[
+                (evt.EVT_CONN_OPEN, on_open),
                 (evt.EVT_REQUESTED, self._on_request),
                 (evt.EVT_C_STORE, self._on_store),
                 (evt.EVT_CONN_CLOSE, _on_close),
             ],
             server_class=Listener,
-            request_handler=Greeter,
+            request_handler=ConnectionHandler,
         )
         assert isinstance(self._server, Listener)
         self._server.tls = secured
@@ -115,5 +116,5 @@ def _caller(event: evt.Event) -> tuple[str, str]:
 
 
 def _on_close(event: evt.Event) -> None:
-    if isinstance(event.assoc.dimse, Spooling):
+    if isinstance(event.assoc.dimse, SpoolingProvider):
         event.assoc.dimse.discard()

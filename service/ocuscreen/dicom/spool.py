@@ -66,7 +66,9 @@ class Spool(BytesIO):
         return self._file
 
 
-class Spooling(DIMSEServiceProvider):
+class SpoolingProvider(DIMSEServiceProvider):
+    """A DIMSE provider that gives each incoming message a `Spool`."""
+
     def receive_primitive(self, primitive: P_DATA) -> None:
         if self.message is None:
             self.message = DIMSEMessage()
@@ -77,7 +79,7 @@ class Spooling(DIMSEServiceProvider):
         super().receive_primitive(primitive)
 
     def get_msg(self, block: bool = False) -> Any:
-        """Waits a little, where each association would otherwise poll a thousand times a second."""
+        """The next message, after a short wait that keeps an idle association from spinning."""
         try:
             return self.msg_queue.get(timeout=self.dimse_timeout if block else IDLE_SECONDS)
         except queue.Empty:

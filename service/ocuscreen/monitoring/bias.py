@@ -13,7 +13,8 @@ from ocuscreen.monitoring.observing import Stratum
 from ocuscreen.monitoring.reports import GroupReport, Interval
 from ocuscreen.monitoring.sampling import Signed, Verdicts, outcomes_of, rate
 from ocuscreen.store import observations
-from ocuscreen.store.observations import GROUP_COLUMNS, Span
+from ocuscreen.store.observations import Span
+from ocuscreen.store.tables import GROUP_COLUMNS
 
 LEAST_IN_A_GROUP = 20
 """Screenings before a group is named, and patients behind each of its rates."""

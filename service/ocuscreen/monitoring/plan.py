@@ -7,7 +7,7 @@ from ocuscreen.monitoring import accuracy, bias, drift, monitor
 from ocuscreen.monitoring.checks import CheckKind
 from ocuscreen.monitoring.status import REMINDER_MONTHS
 from ocuscreen.reports.wording import duration
-from ocuscreen.store.observations import GROUP_COLUMNS
+from ocuscreen.store.tables import GROUP_COLUMNS
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,7 @@ def record(
     subjects: Iterable[Subject] = ((None, None),),
     detail: str | None = None,
 ) -> None:
+    """Adds an entry for each subject, in the caller's transaction."""
     shared = {"at_us": microseconds(), "actor": actor, "action": action.value, "detail": detail}
     if rows := [{**shared, "screening_id": id_, "revision": number} for id_, number in subjects]:
         connection.execute(insert(audit), rows)
@@ -83,7 +84,7 @@ def newest(
 def readers(
     connection: Connection, screening_ids: Iterable[str], how: str, since: datetime, but: str
 ) -> dict[str, str]:
-    """For each screening that another actor has lately read in this way, the last to do so."""
+    """Gives the last other actor to have read each screening in this way since then."""
     query = select(audit.c.screening_id, audit.c.actor).where(
         audit.c.screening_id.in_(screening_ids),
         audit.c.detail == how,
@@ -94,7 +95,7 @@ def readers(
 
 
 def forget_details(connection: Connection, screening_id: str) -> None:
-    """A reason is free text, and may name the patient."""
+    """Clears the details of a screening's entries: a reason is free text, and may name someone."""
     connection.execute(
         update(audit).where(audit.c.screening_id == screening_id).values(detail=None)
     )

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 class Bucket:
     def __init__(self, url: str) -> None:
-        """The keys, the region and the endpoint come from the AWS_* variables."""
+        """Opens the bucket. The keys, the region and the endpoint come from AWS_* variables."""
         self._url = url
         with _outages():
             self._store = S3Store.from_url(
@@ -56,7 +56,7 @@ class Bucket:
             yield _each(lambda key: self._download(key, Path(folder, key)), keys)
 
     def check_room(self) -> None:
-        """A bucket is never full, but it may be out of reach."""
+        """Checks that the bucket can be reached. It is never full."""
         with _outages():
             self._store.list_with_delimiter(f"{MARKS}/none")
 
@@ -89,7 +89,7 @@ class Bucket:
 
 
 def _place(key: str) -> str:
-    """As in a folder, so that any S3 tool can copy between the two."""
+    """The object's name. It is the same as in a folder, so any S3 tool can copy between them."""
     return f"{key[:2]}/{key}"
 
 
@@ -100,6 +100,7 @@ def _each(request: Callable[[str], Result], keys: Sequence[str]) -> list[Result]
 
 @contextmanager
 def _outages() -> Iterator[None]:
+    """Raises the bucket's errors as `OSError`, like a disk's."""
     try:
         yield
     except BaseError as error:

@@ -8,19 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
     ColumnElement,
     Connection,
-    Float,
-    ForeignKey,
-    Index,
-    Integer,
     Row,
-    String,
-    Table,
-    Text,
     delete,
     exists,
     func,
@@ -33,41 +23,14 @@ from sqlalchemy import (
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.review.worklist import HIDDEN, Case
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.tables import metadata, screenings
+from ocuscreen.store.tables import case_words, cases, screenings
 
 MOST_COUNTED, MOST_OTHERS = 1000, 20
 MOST_WORDS, WORD_LENGTH = 24, 64
 Cursor = tuple[int, int, str]
 """The rank, the time in microseconds and the id of the last case on a page."""
 
-cases = Table(
-    "cases",
-    metadata,
-    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
-    Column("standing", String, nullable=False),
-    Column("rank", Integer, nullable=False),
-    Column("since_us", BigInteger, nullable=False),
-    Column("colour", String, nullable=False),
-    Column("shadow", Boolean, nullable=False),
-    Column("audit_probability", Float),
-    Column("patient_id", String),
-    Column("patient_name", String),
-    Column("accession_number", String),
-    Column("outcome", String),
-    Column("reason", Text),
-    Index(None, "standing", "rank", "since_us", "screening_id"),
-    Index(None, "standing", "colour", "rank", "since_us", "screening_id"),
-    Index(None, "patient_id", "standing"),
-)
 
-# What a case is searched by. Words sort by their bytes, so that a prefix is a range.
-case_words = Table(
-    "case_words",
-    metadata,
-    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
-    Column("word", String().with_variant(String(collation="C"), "postgresql"), primary_key=True),
-    Index(None, "word", "screening_id"),
-)
 _ORDER = cases.c.rank, cases.c.since_us, cases.c.screening_id
 
 
@@ -104,7 +67,10 @@ def find(connection: Connection, screening_id: str) -> Case | None:
 
 
 def hidden_among(connection: Connection, screening_ids: Sequence[str], key: str = "") -> set[str]:
-    """A result is not hidden from the key that submitted it, which was answered with it."""
+    """The ids, among these, whose results are hidden for blind grading.
+
+    A result is not hidden from the key that submitted it, which was answered with it.
+    """
     query = select(cases.c.screening_id).join_from(cases, screenings)
     query = query.where(cases.c.screening_id.in_(screening_ids), cases.c.colour == HIDDEN)
     return set(connection.scalars(query.where(screenings.c.submitted_by.is_distinct_from(key))))
@@ -132,7 +98,7 @@ def cursor_of(case: Case) -> Cursor:
 
 
 def listed(connection: Connection, chosen: Filter, after: Cursor | None, limit: int) -> list[Case]:
-    """Worst first, and oldest first within a rank. Closed cases come newest first."""
+    """A page of cases: worst first, and oldest first within a rank. Closed ones newest first."""
     is_closed = chosen.standing == Standing.CLOSED
     query = select(cases).where(*_conditions(chosen))
     if after:
@@ -145,7 +111,7 @@ def listed(connection: Connection, chosen: Filter, after: Cursor | None, limit: 
 
 
 def count(connection: Connection, chosen: Filter) -> int:
-    """Up to `MOST_COUNTED`."""
+    """Counts the matching cases, up to `MOST_COUNTED`."""
     some = select(cases.c.rank).where(*_conditions(chosen)).order_by(*_ORDER).limit(MOST_COUNTED)
     return connection.execute(select(func.count()).select_from(some.subquery())).scalar_one()
 
@@ -168,7 +134,7 @@ def search(connection: Connection, text: str, limit: int) -> list[Case]:
 
 
 def words_of(*texts: str | None) -> list[str]:
-    """Without case or accents, so that muller finds Müller."""
+    """Splits texts into search words without case or accents, so that muller finds Müller."""
     plain = unicodedata.normalize("NFKD", " ".join(filter(None, texts)).casefold())
     plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
     words = (word[:WORD_LENGTH] for word in re.split(r"[\s^=,\x00-\x1f-]+", plain) if word)

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, Engine, Row, Table, func, insert, select, update
 
-from ocuscreen.store.replicas import replicas
-from ocuscreen.store.schema import whole_schema
-from ocuscreen.store.tables import files, screenings
+from ocuscreen.store.tables import files, metadata, replicas, screenings
 
 ROWS_AT_ONCE = 500
 
@@ -16,7 +14,7 @@ def is_empty(connection: Connection) -> bool:
 
 
 def copy_rows(source: Engine, target: Connection) -> None:
-    """As they were at one moment, whatever is written meanwhile."""
+    """Copies every table as it was at one moment, whatever is written meanwhile."""
     with source.connect() as snapshot:
         if source.dialect.name == "sqlite":
             snapshot.exec_driver_sql("BEGIN")
@@ -27,7 +25,7 @@ def copy_rows(source: Engine, target: Connection) -> None:
             for some in rows.mappings().partitions():
                 target.execute(insert(table), list(map(dict, some)))
             if target.dialect.name != "sqlite":
-                _count_on(target, table)
+                _advance_sequence(target, table)
 
 
 def kept_files(connection: Connection) -> Iterator[Sequence[Row[str, str]]]:
@@ -43,11 +41,11 @@ def forget_images(connection: Connection, screening_id: str) -> None:
 
 
 def _tables() -> list[Table]:
-    return [table for table in whole_schema().sorted_tables if table is not replicas]
+    return [table for table in metadata.sorted_tables if table is not replicas]
 
 
-def _count_on(connection: Connection, table: Table) -> None:
-    """PostgreSQL would otherwise hand out again the ids that were copied."""
+def _advance_sequence(connection: Connection, table: Table) -> None:
+    """Moves the table's sequence past the copied ids, which PostgreSQL would otherwise reuse."""
     if (column := table.autoincrement_column) is not None:
         sequence = func.pg_get_serial_sequence(table.name, column.name)
         connection.execute(select(func.setval(sequence, func.max(column))))

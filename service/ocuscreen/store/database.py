@@ -30,12 +30,12 @@ OUTAGES = (OSError, DatabaseError, PoolTimeout)
 """What the disk and the database raise. The same work can succeed later."""
 MIGRATING, ARRIVING = 0x6F637500, 0x6F637501
 """The first keys of PostgreSQL's advisory locks."""
-TURNS = 256
+NAME_LOCKS = 256
 """Names share this many locks, since a server has room for only a few thousand."""
 
 
 def open_database(url: str, *, migrating: bool = True) -> Engine:
-    """Unless `migrating`, one that is not up to date is refused."""
+    """Opens the database and migrates it. Unless `migrating`, an outdated one is refused."""
     config = Config()
     config.set_main_option("script_location", str(shipped("migrations")).replace("%", "%%"))
     try:
@@ -52,7 +52,7 @@ def open_database(url: str, *, migrating: bool = True) -> Engine:
 
 
 def _engine(url: str) -> Engine:
-    """It hides parameters: they are patient data, and an error's text goes to the log."""
+    """Makes the engine, with parameters hidden: they are patient data, and errors are logged."""
     if not url.startswith("sqlite"):
         from ocuscreen.store.postgres import postgres_engine
 
@@ -93,21 +93,21 @@ def _migrate(engine: Engine, config: Config) -> None:
 
 
 def insert_if_new(connection: Connection, table: Table, **values: Any) -> bool:
-    """Whether the row went in, and did not collide with a unique key."""
+    """Inserts the row, and says whether it went in rather than collide with a unique key."""
     dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
     statement = dialect.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
     return connection.execute(statement, values).first() is not None
 
 
-def take_turns(connection: Connection, names: Iterable[str | None]) -> None:
-    """Waits for any transaction that gave one of the same names, so as to see what it wrote.
+def lock_names(connection: Connection, names: Iterable[str | None]) -> None:
+    """Locks the names until the transaction ends, so as to see what their last holder wrote.
 
-    For before a transaction's first write. In SQLite that write does the same.
+    Call it before a transaction's first write. In SQLite that write does the same.
     """
     if connection.dialect.name != "sqlite":
-        turns = sorted({zlib.crc32(name.encode()) % TURNS for name in names if name})
-        each = "SELECT pg_advisory_xact_lock(:kind, n) FROM unnest(CAST(:turns AS integer[])) AS n"
-        connection.execute(text(each), {"kind": ARRIVING, "turns": turns})
+        locks = sorted({zlib.crc32(name.encode()) % NAME_LOCKS for name in names if name})
+        each = "SELECT pg_advisory_xact_lock(:kind, n) FROM unnest(CAST(:locks AS integer[])) AS n"
+        connection.execute(text(each), {"kind": ARRIVING, "locks": locks})
 
 
 def flush_deleted(engine: Engine) -> None:

@@ -7,11 +7,9 @@ from sqlalchemy import Connection, delete, exists, select, update
 from ocuscreen.domain.review import Standing
 from ocuscreen.domain.vocabulary import Triage
 from ocuscreen.store import audit, studies
-from ocuscreen.store.cases import cases
 from ocuscreen.store.database import microseconds
 from ocuscreen.store.deliveries import DeliveryState
-from ocuscreen.store.schema import whole_schema
-from ocuscreen.store.tables import deliveries, flags, screenings
+from ocuscreen.store.tables import cases, deliveries, flags, metadata, screenings
 
 
 def of_patient(connection: Connection, patient_id: str) -> dict[str, str | None]:
@@ -27,8 +25,8 @@ def of_patient(connection: Connection, patient_id: str) -> dict[str, str | None]
 
 
 def erase(connection: Connection, screening_id: str) -> None:
-    """Its rows in every table that has any, but for the audit trail's."""
-    for table in reversed(whole_schema().sorted_tables):
+    """Deletes the screening's rows from every table but the audit trail."""
+    for table in reversed(metadata.sorted_tables):
         if "screening_id" in table.c and table.foreign_keys:
             connection.execute(delete(table).where(table.c.screening_id == screening_id))
     connection.execute(delete(screenings).where(screenings.c.id == screening_id))

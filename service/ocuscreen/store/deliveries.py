@@ -38,7 +38,10 @@ def record_attempt(
     detail: str | None = None,
     answer: str | None = None,
 ) -> None:
-    """A failure does not revive a delivery that was cancelled while it was being tried."""
+    """Counts an attempt and stores its outcome.
+
+    A failure does not revive a delivery that was cancelled while it was being tried.
+    """
     attempt = update(deliveries).where(
         *(column == getattr(delivery, column.name) for column in deliveries.primary_key)
     )
@@ -61,7 +64,7 @@ def cancel_unsent(connection: Connection, screening_id: str) -> None:
 
 
 def cancel_outdated(connection: Connection, screening_id: str | None) -> None:
-    """A refused report that has a successor must never be replayed over it."""
+    """Cancels refused reports that have a successor, so that none is replayed over it."""
     later = deliveries.alias()
     has_successor = exists().where(
         later.c.screening_id == deliveries.c.screening_id,
@@ -77,6 +80,7 @@ def cancel_outdated(connection: Connection, screening_id: str | None) -> None:
 def reopen_refused(
     connection: Connection, screening_id: str | None, destination: str | None
 ) -> list[Delivery]:
+    """Makes refused reports pending again, and returns them."""
     cancel_outdated(connection, screening_id)
     refused = update(deliveries).where(
         _is(DeliveryState.REFUSED), *_chosen(screening_id, destination)

@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import (
-    BigInteger,
-    Column,
     Connection,
-    String,
-    Table,
-    Text,
     func,
     select,
     true,
@@ -17,27 +12,10 @@ from sqlalchemy import (
 )
 
 from ocuscreen.domain.review import Rank, Standing
-from ocuscreen.store.cases import MOST_COUNTED, cases
+from ocuscreen.store.cases import MOST_COUNTED
 from ocuscreen.store.database import insert_if_new
-from ocuscreen.store.tables import metadata
-from ocuscreen.store.verdicts import verdicts
+from ocuscreen.store.tables import acknowledgements, cases, monitoring_reports, verdicts
 
-monitoring_reports = Table(
-    "monitoring_reports",
-    metadata,
-    Column("name", String, primary_key=True),
-    Column("made_at_us", BigInteger, nullable=False),
-    Column("document", Text, nullable=False),
-)
-
-acknowledgements = Table(
-    "acknowledgements",
-    metadata,
-    Column("kind", String, primary_key=True),
-    Column("subject", String, primary_key=True),
-    Column("at_us", BigInteger, primary_key=True, autoincrement=False),
-    Column("actor", String, nullable=False),
-)
 _reports = monitoring_reports.c
 
 
@@ -50,7 +28,7 @@ class Acknowledgement:
 
 
 def put_report(connection: Connection, name: str, made_at_us: int, document: str) -> None:
-    """Of two runs that overlap, the one that started later stands."""
+    """Stores a report. Of two runs that overlap, the one that started later stands."""
     row = {"made_at_us": made_at_us, "document": document}
     if not insert_if_new(connection, monitoring_reports, name=name, **row):
         older = _reports.name == name, _reports.made_at_us <= made_at_us
@@ -72,7 +50,7 @@ def acknowledge(connection: Connection, done: Acknowledgement) -> None:
 
 
 def acknowledged(connection: Connection, until_us: int) -> dict[tuple[str, str], Acknowledgement]:
-    """The latest of each kind and subject."""
+    """The latest acknowledgement of each kind and subject."""
     at = acknowledgements.c.at_us
     rows = connection.execute(select(acknowledgements).where(at <= until_us).order_by(at))
     return {(row.kind, row.subject): Acknowledgement(*row) for row in rows}
@@ -81,7 +59,7 @@ def acknowledged(connection: Connection, until_us: int) -> dict[tuple[str, str],
 def overdue(
     connection: Connection, standing: Standing, ranks: Sequence[Rank], before_us: int
 ) -> tuple[int, int | None]:
-    """How many have stood so since before then, up to `MOST_COUNTED`, and since when the oldest."""
+    """Counts the cases waiting since before then, up to `MOST_COUNTED`; and the oldest's time."""
     query = select(cases.c.since_us).where(
         cases.c.standing == standing.value,
         cases.c.rank.in_([rank.value for rank in ranks]),
@@ -93,7 +71,7 @@ def overdue(
 
 
 def overturned_greens(connection: Connection, after_us: int, limit: int) -> tuple[int, list[str]]:
-    """How many were signed since then, and the ids of the latest."""
+    """Counts the greens that clinicians overturned since then, and gives the latest ids."""
     since = verdicts.c.overturns_green == true(), verdicts.c.signed_at_us > after_us
     ids = select(verdicts.c.screening_id).where(*since).order_by(verdicts.c.signed_at_us.desc())
     count = connection.execute(select(func.count()).where(*since)).scalar_one()

@@ -5,16 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
     ColumnElement,
     Connection,
-    ForeignKey,
-    Index,
-    Integer,
-    String,
     Table,
     delete,
     exists,
@@ -24,43 +16,17 @@ from sqlalchemy import (
     tuple_,
 )
 
-from ocuscreen.store.tables import metadata, screenings
+from ocuscreen.store.tables import (
+    observed_images,
+    observed_screenings,
+    screenings,
+)
 
 Span = tuple[int, int]
 """From and until, in microseconds. The end is left out."""
-GROUP_COLUMNS = ("age", "sex", "ethnicity", "camera")
 PERSON = func.coalesce(screenings.c.patient_id, screenings.c.id).label("person")
 
-observed_screenings = Table(
-    "observed_screenings",
-    metadata,
-    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
-    Column("revision", Integer, nullable=False),
-    Column("revised_at_us", BigInteger, nullable=False),
-    Column("screened_at_us", BigInteger, nullable=False),
-    Column("stratum", String),
-    Column("verdict", String),
-    Column("at_random", Boolean, nullable=False),
-    Column("graded", JSON, nullable=False),
-    *(Column(name, String) for name in GROUP_COLUMNS),
-    Index(None, "revised_at_us"),
-    Index(None, "screened_at_us"),
-)
 
-observed_images = Table(
-    "observed_images",
-    metadata,
-    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
-    Column("position", Integer, primary_key=True, autoincrement=False),
-    Column("screened_at_us", BigInteger, nullable=False),
-    Column("camera", String, nullable=False),
-    Column("modality", String, nullable=False),
-    Column("bundle", String, nullable=False),
-    Column("measures", JSON, nullable=False),
-    Index(None, "camera", "modality", "screened_at_us"),
-    Index(None, "camera", "modality", "bundle", "screened_at_us"),
-    Index(None, "screened_at_us", "camera", "modality"),
-)
 _seen, _images = observed_screenings.c, observed_images.c
 
 
@@ -124,7 +90,7 @@ def put(
     observation: MonitoredRevision,
     images: Sequence[tuple[Stream, str, Mapping[str, float]]],
 ) -> None:
-    """`images` gives each one's stream, bundle and measures. The screening must be locked."""
+    """Replaces a locked screening's rows. `images` gives each one's stream, bundle and measures."""
     for table in (observed_screenings, observed_images):
         connection.execute(delete(table).where(table.c.screening_id == observation.screening_id))
     connection.execute(insert(observed_screenings), asdict(observation))
@@ -137,7 +103,7 @@ def put(
 
 
 def streams(connection: Connection, span: Span, limit: int) -> list[Stream]:
-    """The busiest first."""
+    """The streams that had images in the span, busiest first."""
     key = _images.camera, _images.modality
     query = select(*key).where(*_within(observed_images, span)).group_by(*key)
     rows = connection.execute(query.order_by(func.count().desc(), *key).limit(limit))
@@ -157,7 +123,7 @@ def images(
     bundle: str | None = None,
     latest: bool = False,
 ) -> list[ObservedImage]:
-    """The first ones, oldest first; or the latest, newest first."""
+    """A stream's first images in the span, oldest first; or its latest, newest first."""
     at = _images.screened_at_us
     query = (
         select(PERSON, at, _images.bundle, _images.measures)
@@ -170,7 +136,7 @@ def images(
 
 
 def images_before(connection: Connection, at_us: int, limit: int) -> int:
-    """From any camera, counted up to `limit`."""
+    """Counts the images from any camera before then, up to `limit`."""
     some = select(_images.camera).where(_images.screened_at_us < at_us).limit(limit)
     return connection.execute(select(func.count()).select_from(some.subquery())).scalar_one()
 
@@ -190,7 +156,10 @@ def tally(
 def signed(
     connection: Connection, span: Span, stratum: str, limit: int | None, *, at_random: bool = False
 ) -> list[tuple[str, MonitoredRevision]]:
-    """Each with its patient. Ids are random, so those within the limit are a random sample."""
+    """The signed revisions of a stratum, each with its patient.
+
+    Ids are random, so those within the limit are a random sample.
+    """
     query = (
         select(PERSON, observed_screenings)
         .join_from(observed_screenings, screenings)

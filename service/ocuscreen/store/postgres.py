@@ -16,7 +16,7 @@ ABANDONED_TRANSACTION = "30s"
 
 
 class _Text(StrDumperUnknown):
-    """PostgreSQL's text cannot hold NUL, which a file's name or a destination's answer may."""
+    """Writes NUL as U+FFFD. PostgreSQL's text cannot hold it, and a file's name may."""
 
     def dump(self, obj: str) -> Buffer | None:
         return super().dump(obj.replace("\0", "\N{REPLACEMENT CHARACTER}"))

@@ -1,13 +1,25 @@
-"""Results. One is never edited: a change adds a revision."""
+"""Results, their verdicts and a patient's history. A result is never edited, only revised."""
 
 from dataclasses import dataclass
+from itertools import islice
 
-from sqlalchemy import Connection, insert, select, tuple_, update
+from sqlalchemy import (
+    Connection,
+    Engine,
+    delete,
+    exists,
+    insert,
+    select,
+    tuple_,
+    update,
+)
 
+from ocuscreen.domain.context import Patient
 from ocuscreen.domain.results import Screening
+from ocuscreen.domain.revision import FlagKind
 from ocuscreen.domain.vocabulary import Status, Triage
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.tables import flags, revisions, screenings
+from ocuscreen.store.tables import flags, revisions, screenings, verdicts
 
 Cursor = tuple[int, str]
 """The time in microseconds and the id of the last screening on a page."""
@@ -80,3 +92,58 @@ def newest(
     if after:
         query = query.where(tuple_(*order) < after)
     return [Screening.model_validate_json(document) for document in connection.scalars(query)]
+
+
+def put_verdict(
+    connection: Connection, screening: Screening, audit_probability: float | None
+) -> None:
+    """Records a signed revision's verdict beside the model's result, for monitoring."""
+    review = screening.signed
+    assert review, "only a signed revision has a verdict"
+    connection.execute(delete(verdicts).where(verdicts.c.screening_id == screening.id))
+    row = {
+        "screening_id": screening.id,
+        "revision": screening.revision,
+        "signed_at_us": microseconds(review.signed_at),
+        "reviewer": review.reviewer,
+        "action": review.action.value,
+        "decision": review.decision.value,
+        "model_decision": review.model.decision.value,
+        "model_triage": review.model.triage.value,
+        "blind": review.blind,
+        "audit_probability": audit_probability,
+        "overturns_green": review.overturns_green,
+    }
+    connection.execute(insert(verdicts), row)
+
+
+MOST_COMPARED = 20
+"""A new screening looks back on no more, so that it costs the same for any patient."""
+
+
+def history_of(engine: Engine, patient: Patient, most: int = MOST_COMPARED) -> list[Screening]:
+    """A patient's screenings that stand, at their latest revisions, newest first.
+
+    Id and issuer must match, and a name never counts. An id with no issuer matches only others with
+    none: it may be another hospital's.
+    """
+    if not patient.id:
+        return []
+    maybe_anothers = exists().where(
+        flags.c.screening_id == screenings.c.id,
+        flags.c.kind == FlagKind.OTHER_PATIENT.value,
+        ~flags.c.dismissed,
+    )
+    query = (
+        select(revisions.c.document)
+        .join_from(screenings, revisions)
+        .where(revisions.c.revision == screenings.c.revision)
+        .where(screenings.c.patient_id == patient.id, ~screenings.c.withdrawn)
+        .where(~maybe_anothers)
+        .order_by(screenings.c.revised_at_us.desc())
+        .execution_options(yield_per=most)
+    )
+    with engine.connect() as connection, connection.scalars(query) as documents:
+        found = map(Screening.model_validate_json, documents)
+        own = (each for each in found if each.patient and each.patient.issuer == patient.issuer)
+        return list(islice(own, most))

@@ -5,14 +5,16 @@ import json
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
+from datetime import datetime
 from itertools import count
 
 from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
 
 from ocuscreen.domain.context import Patient
 from ocuscreen.screening.identity import is_same_person
+from ocuscreen.store.audit import Action
 from ocuscreen.store.database import insert_if_new, microseconds
-from ocuscreen.store.tables import UNSETTLED, files, screenings
+from ocuscreen.store.tables import UNSETTLED, audit, files, screenings
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def lock(connection: Connection, screening_id: str) -> None:
 
 
 def add_request(connection: Connection, study: Study, stored: Sequence[StoredFile]) -> bool:
-    """A screening whose files all came at once. False if its Idempotency-Key is taken."""
+    """Adds a screening whose files all came at once. False if its Idempotency-Key is taken."""
     row = asdict(study) | {"file_count": len(stored), "images_at_us": microseconds()}
     if not insert_if_new(connection, screenings, **row):
         return False
@@ -129,7 +131,7 @@ def add_file(connection: Connection, study: Study, file: StoredFile) -> None:
 def files_of(
     connection: Connection, screening_id: str, sop_instance_uid: str | None = None
 ) -> list[StoredFile]:
-    """In the order of their arrival."""
+    """A screening's files, in the order of their arrival."""
     query = select(*(files.c[field.name] for field in fields(StoredFile)))
     query = query.where(files.c.screening_id == screening_id).order_by(files.c.position)
     if sop_instance_uid:
@@ -138,7 +140,7 @@ def files_of(
 
 
 def screened_files(connection: Connection, screening_id: str) -> list[StoredFile]:
-    """None once they are deleted."""
+    """The files that the result covers. Empty once they are deleted."""
     study = find(connection, screening_id)
     stored = files_of(connection, screening_id) if study and study.has_images else []
     return [file for file in stored if not file.why_not_screened]
@@ -178,3 +180,29 @@ def count_unsettled(connection: Connection) -> int:
 
 def _change(connection: Connection, screening_id: str, **values: object) -> None:
     connection.execute(update(screenings).where(screenings.c.id == screening_id).values(values))
+
+
+@dataclass(frozen=True)
+class Arrival:
+    id: str
+    sender: str
+    """As the audit trail names whoever sent its first file."""
+    at_us: int
+    file_count: int
+    revision: int
+    is_judged: bool
+    """A result, or the draft of one, covers all of its files."""
+
+
+def latest_arrivals(connection: Connection, since: datetime, limit: int) -> list[Arrival]:
+    """The screenings that have had a file since then, newest first."""
+    own = screenings.c
+    submissions = audit.c.screening_id == own.id, audit.c.action == Action.SUBMIT.value
+    sender = select(audit.c.actor).where(*submissions).order_by(audit.c.id).limit(1)
+    is_judged = (own.settled_count == own.file_count) | own.draft.is_not(None)
+    query = select(
+        own.id, sender.scalar_subquery(), own.images_at_us, own.file_count, own.revision, is_judged
+    )
+    query = query.where(own.images_at_us > microseconds(since), ~own.withdrawn, ~own.reassigned)
+    rows = connection.execute(query.order_by(own.images_at_us.desc()).limit(limit))
+    return [Arrival(*row) for row in rows]

@@ -1,9 +1,11 @@
-"""The tables. A change here needs a migration; a test compares the two."""
+"""Every table. A change here needs a migration; a test compares the two."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
+    Float,
     ForeignKey,
     ForeignKeyConstraint,
     Index,
@@ -144,4 +146,155 @@ audit = Table(
     Column("detail", Text),
     Index(None, "screening_id", "id"),
     Index(None, "actor", "id"),
+)
+
+
+# The people who sign in.
+users = Table(
+    "users",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("full_name", String, nullable=False),
+    Column("role", String, nullable=False),
+    # Null once the user is removed. The row stays, so that a name in the audit trail has one owner.
+    Column("password_hash", String),
+)
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", String, primary_key=True),
+    Column("user_name", ForeignKey("users.name"), nullable=False),
+    Column("started_at_us", BigInteger, nullable=False),
+    Column("used_at_us", BigInteger, nullable=False),
+)
+# Keyed by a digest, because people type their password as their name.
+sign_in_attempts = Table(
+    "sign_in_attempts",
+    metadata,
+    Column("digest", String, primary_key=True),
+    Column("attempts", Integer, nullable=False),
+    Column("first_at_us", BigInteger, nullable=False),
+    Index(None, "first_at_us"),
+)
+
+
+# The worklist: a row for each screening's latest revision.
+cases = Table(
+    "cases",
+    metadata,
+    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
+    Column("standing", String, nullable=False),
+    Column("rank", Integer, nullable=False),
+    Column("since_us", BigInteger, nullable=False),
+    Column("colour", String, nullable=False),
+    Column("shadow", Boolean, nullable=False),
+    Column("audit_probability", Float),
+    Column("patient_id", String),
+    Column("patient_name", String),
+    Column("accession_number", String),
+    Column("outcome", String),
+    Column("reason", Text),
+    Index(None, "standing", "rank", "since_us", "screening_id"),
+    Index(None, "standing", "colour", "rank", "since_us", "screening_id"),
+    Index(None, "patient_id", "standing"),
+)
+# What a case is searched by. Words sort by their bytes, so that a prefix is a range.
+case_words = Table(
+    "case_words",
+    metadata,
+    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
+    Column("word", String().with_variant(String(collation="C"), "postgresql"), primary_key=True),
+    Index(None, "word", "screening_id"),
+)
+
+
+# Each screening's latest verdict, beside the model's result. The revision holds its findings.
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
+    Column("revision", Integer, nullable=False),
+    Column("signed_at_us", BigInteger, nullable=False),
+    Column("reviewer", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("decision", String, nullable=False),
+    Column("model_decision", String, nullable=False),
+    Column("model_triage", String, nullable=False),
+    Column("blind", Boolean, nullable=False),
+    Column("audit_probability", Float),
+    Column("overturns_green", Boolean, nullable=False),
+    Index(None, "signed_at_us"),
+    Index(None, "overturns_green", "signed_at_us"),
+)
+
+
+GROUP_COLUMNS = ("age", "sex", "ethnicity", "camera")
+# What monitoring needs of each screening's latest revision, and of its images.
+observed_screenings = Table(
+    "observed_screenings",
+    metadata,
+    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
+    Column("revision", Integer, nullable=False),
+    Column("revised_at_us", BigInteger, nullable=False),
+    Column("screened_at_us", BigInteger, nullable=False),
+    Column("stratum", String),
+    Column("verdict", String),
+    Column("at_random", Boolean, nullable=False),
+    Column("graded", JSON, nullable=False),
+    *(Column(name, String) for name in GROUP_COLUMNS),
+    Index(None, "revised_at_us"),
+    Index(None, "screened_at_us"),
+)
+observed_images = Table(
+    "observed_images",
+    metadata,
+    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("screened_at_us", BigInteger, nullable=False),
+    Column("camera", String, nullable=False),
+    Column("modality", String, nullable=False),
+    Column("bundle", String, nullable=False),
+    Column("measures", JSON, nullable=False),
+    Index(None, "camera", "modality", "screened_at_us"),
+    Index(None, "camera", "modality", "bundle", "screened_at_us"),
+    Index(None, "screened_at_us", "camera", "modality"),
+)
+
+
+monitoring_reports = Table(
+    "monitoring_reports",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("made_at_us", BigInteger, nullable=False),
+    Column("document", Text, nullable=False),
+)
+acknowledgements = Table(
+    "acknowledgements",
+    metadata,
+    Column("kind", String, primary_key=True),
+    Column("subject", String, primary_key=True),
+    Column("at_us", BigInteger, primary_key=True, autoincrement=False),
+    Column("actor", String, nullable=False),
+)
+
+
+# The `serve` processes that share the database.
+replicas = Table(
+    "replicas",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("role", String, nullable=False),
+    Column("storage", String, nullable=False),
+    Column("started_at_us", BigInteger, nullable=False),
+    # A count and not a time, so that no two machines' clocks are ever compared.
+    Column("beats", BigInteger, nullable=False),
+)
+
+
+# The files that are known to crash a decoder, by their content.
+quarantined_files = Table(
+    "crashers",
+    metadata,
+    Column("size", BigInteger, primary_key=True, autoincrement=False),
+    Column("digest", String, primary_key=True),
 )

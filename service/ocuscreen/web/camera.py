@@ -61,16 +61,16 @@ async def arrivals(
 ) -> Response:
     """Waits a while for the list to differ from the one that the page has `seen`."""
     for _ in range(LOOKS):
-        board = await anyio.to_thread.run_sync(service.arrivals.board, sender)
-        if board.digest != seen:
-            shown = await anyio.to_thread.run_sync(service.arrivals.read, board, user.actor)
-            if sender or len(board.senders) == 1:  # whoever watches one camera is working it
+        listing = await anyio.to_thread.run_sync(service.arrivals.listing, sender)
+        if listing.digest != seen:
+            shown = await anyio.to_thread.run_sync(service.arrivals.read, listing, user.actor)
+            if sender or len(listing.senders) == 1:  # whoever watches one camera is working it
                 await anyio.to_thread.run_sync(sessions.user, request.cookies[SESSION_COOKIE])
             sees_results = user.role.includes(Role.REVIEW)
             return render(
-                request, "arrivals.html", board=board, arrivals=shown, sees_results=sees_results
+                request, "arrivals.html", listing=listing, arrivals=shown, sees_results=sees_results
             )
-        if not await anyio.to_thread.run_sync(service.arrivals.check_one, board):
+        if not await anyio.to_thread.run_sync(service.arrivals.check_one, listing):
             await anyio.sleep(BETWEEN_LOOKS_SECONDS)
     return Response(status_code=204)
 
@@ -79,4 +79,4 @@ async def arrivals(
 def thumbnail(service: TheService, _: Onlooker, screening_id: str, position: Position) -> Jpeg:
     if screening_id not in {each.id for each in service.arrivals.recent()}:
         raise NotFound("no such image has lately come")
-    return Jpeg(service.viewing.jpeg(screening_id, position, longest_px=THUMBNAIL_PX))
+    return Jpeg(service.renderer.jpeg(screening_id, position, longest_px=THUMBNAIL_PX))

@@ -21,7 +21,7 @@ from ocuscreen.reports.summary import headline
 from ocuscreen.reports.wording import ACTS
 from ocuscreen.screening.fundus.timeline import DiscSummary
 from ocuscreen.store import audit, cases
-from ocuscreen.store.history import history_of
+from ocuscreen.store.results import history_of
 from ocuscreen.web.eyes import panels
 from ocuscreen.web.pages import TEMPLATES, page_router, render, see
 from ocuscreen.web.verdict_form import Fields, opinion_of
@@ -118,7 +118,7 @@ def _page(
     archive.record(user.actor, audit.Action.READ, [screening], OPENING)
     with archive.engine.connect() as connection:
         last = cases.find(connection, signed)
-    frames = service.viewing.frame_counts(screening)
+    frames = service.renderer.frame_counts(screening)
     typed, is_withdrawn = fields or {}, screening.status == Status.WITHDRAWN
     return render(
         request,

@@ -13,7 +13,6 @@ from ocuscreen.reports.overlay import heat_png
 from ocuscreen.store.audit import Action
 from ocuscreen.web.pages import page_router
 from ocuscreen.web.visitors import Clinician
-from ocuscreen.workflows.printing import printed
 from ocuscreen.workflows.service import Service
 
 router = page_router()
@@ -47,7 +46,7 @@ def case_heat_map(
 def case_report(service: TheService, user: Clinician, screening_id: str) -> Pdf:
     screening = _shown(service, screening_id)
     service.archive.record(user.actor, Action.READ, [screening], "case_report")
-    return Pdf(printed(service.archive, screening))
+    return Pdf(service.renderer.pdf(screening))
 
 
 def _shown(service: Service, screening_id: str) -> Screening:

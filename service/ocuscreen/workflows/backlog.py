@@ -16,7 +16,7 @@ from ocuscreen.settings import Settings
 from ocuscreen.store import flags, results, studies
 from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.workflows.archive import FAILURES, Archive
-from ocuscreen.workflows.durable import LONGEST_RETRY_SECONDS, Jobs, Queues
+from ocuscreen.workflows.jobs import LONGEST_RETRY_SECONDS, JobClient, Jobs
 from ocuscreen.workflows.publishing import Publisher, doubts_of
 
 STUDY_JOB = "screen-study"
@@ -50,7 +50,7 @@ class Backlog:
         *,
         has_waited: bool = False,
     ) -> None:
-        """The job does nothing if by then more than `file_count` files have come."""
+        """Queues a screening. The job does nothing if by then over `file_count` files have come."""
         arguments = screening_id, file_count, has_waited
         self._jobs.enqueue(
             connection, STUDY_JOB, screening_id, *arguments, delay_seconds=delay_seconds
@@ -67,7 +67,10 @@ class Backlog:
                 self.add(connection, screening_id, file_count, delay, has_waited=has_waited)
 
     def _settle(self, screening_id: str, file_count: int, has_waited: bool) -> bool:
-        """False if a flag or a signature came meanwhile, which the result must then mention."""
+        """Screens the study and publishes its result.
+
+        False if a flag or a signature came meanwhile, which the result must then mention.
+        """
         with self._engine.connect() as connection:
             study = studies.find(connection, screening_id)
             if not study or not study.settled_count < study.file_count == file_count:
@@ -125,10 +128,10 @@ class Backlog:
             return studies.count_unsettled(connection)
 
 
-def queue_all(connection: Connection, queues: Queues) -> None:
-    """For rows that were copied without their jobs."""
+def queue_all(connection: Connection, client: JobClient) -> None:
+    """Queues every unsettled study, for rows that were copied without their jobs."""
     for study in studies.unsettled(connection):
-        queues.enqueue(connection, STUDY_JOB, study.id, study.id, study.file_count, False)
+        client.enqueue(connection, STUDY_JOB, study.id, study.id, study.file_count, False)
 
 
 def _standing(connection: Connection, study: Study) -> tuple[list[str], Screening | None]:

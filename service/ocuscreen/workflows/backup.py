@@ -19,12 +19,10 @@ from ocuscreen.settings import DATABASE_FILE, IMAGES_FOLDER, LOCK_FILE
 from ocuscreen.store import audit, copying, deletion, studies
 from ocuscreen.store.audit import Action
 from ocuscreen.store.database import open_database
-from ocuscreen.store.folder import Folder
-from ocuscreen.store.lock import locked
-from ocuscreen.store.storage import Storage
+from ocuscreen.store.storage import Folder, Storage, locked
 from ocuscreen.workflows import backlog, delivery
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.durable import Queues, migrate_queues
+from ocuscreen.workflows.jobs import JobClient, migrate_queues
 
 FILES_AT_ONCE = 8
 
@@ -37,7 +35,7 @@ class Copied:
 
 
 def back_up(site: Archive, folder: Path, actor: str) -> Copied:
-    """The site may be running. The folder holds a database only once it is complete."""
+    """Copies a site, which may be running. The folder gets its database only when complete."""
     if folder.exists() and any(folder.iterdir()):
         raise WrongState(f"{folder} is not empty; give each backup a new folder")
     images, partial = Folder(folder / IMAGES_FOLDER), folder / "unfinished.db"
@@ -54,7 +52,7 @@ def back_up(site: Archive, folder: Path, actor: str) -> Copied:
 
 
 def restore(folder: Path, site: Archive, scratch: Path, actor: str) -> Copied:
-    """The folder is not changed. The site holds rows only once all of it is there."""
+    """Copies a backup, unchanged, into an empty site. The rows go in last, all at once."""
     if not (folder / DATABASE_FILE).exists():
         raise NotFound(f"{folder} is not a finished backup: it has no {DATABASE_FILE}")
     with site.engine.connect() as connection:
@@ -87,15 +85,15 @@ def _opened(path: Path) -> Iterator[Engine]:
 
 def _copy_rows(source: Engine, target: Engine) -> None:
     migrate_queues(target)
-    queues = Queues(target)
+    client = JobClient(target)
     with target.begin() as connection:
         copying.copy_rows(source, connection)
-        backlog.queue_all(connection, queues)
-        delivery.queue_all(connection, queues)
+        backlog.queue_all(connection, client)
+        delivery.queue_all(connection, client)
 
 
 def _copy_files(listing: Engine, source: Storage, target: Storage) -> list[str]:
-    """Gives the screenings of which a file is missing."""
+    """Copies the files that `listing` names, and gives the screenings that lack one."""
 
     def is_copied(key: str) -> bool:
         with ExitStack() as stack:
@@ -116,7 +114,7 @@ def _copy_files(listing: Engine, source: Storage, target: Storage) -> list[str]:
 
 
 def _follow_deletion(site: Archive, copy: Archive, screening_id: str) -> bool:
-    """Whether the site has deleted the screening or its images. If so, the copy does too."""
+    """Deletes from the copy what the site has deleted meanwhile. False if it has not."""
     with site.engine.connect() as connection:
         study = studies.find(connection, screening_id)
     if study and study.has_images:

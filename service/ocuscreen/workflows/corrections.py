@@ -131,7 +131,7 @@ def changeable(connection: Connection, screening_id: str) -> Screening:
 
 
 def as_of(file: File, patient: Patient) -> File:
-    """As if its header named this patient."""
+    """The file, as if its header named this patient."""
     if not file.instance:
         return file
     header = replace(file.instance.header, patient=patient, age_years=None)
@@ -139,7 +139,10 @@ def as_of(file: File, patient: Patient) -> File:
 
 
 def _placed(screening: Screening, wrong: Screening, right: Reassignment) -> Screening:
-    """A PACS files by study UID, so under the old one the report would join the wrong patient."""
+    """Gives a reassigned screening the right patient's study and order.
+
+    A PACS files by study UID, so under the old one the report would join the wrong patient.
+    """
     own_study = dicom_uid(screening, "study")
     return screening.model_copy(
         update={

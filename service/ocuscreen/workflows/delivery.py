@@ -14,7 +14,8 @@ from ocuscreen.store import audit, deliveries
 from ocuscreen.store.audit import Action
 from ocuscreen.store.deliveries import Delivery, DeliveryState
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.durable import LONGEST_RETRY_SECONDS, Jobs, Queues
+from ocuscreen.workflows.jobs import LONGEST_RETRY_SECONDS, JobClient, Jobs
+from ocuscreen.workflows.rendering import Renderer
 from ocuscreen.workflows.routes import DESTINATIONS, destinations
 
 CONNECTIONS_PER_DESTINATION = 4
@@ -23,9 +24,14 @@ MOST_DECLINES = 3 * 24 * 60
 log = structlog.get_logger()
 
 
-class Courier:
-    def __init__(self, settings: Settings, archive: Archive, jobs: Jobs, metrics: Metrics) -> None:
-        self._archive, self._jobs, self._metrics = archive, jobs, metrics
+class Outbox:
+    """Queues each revision's reports with the revision, and sends them."""
+
+    def __init__(
+        self, settings: Settings, archive: Archive, renderer: Renderer, jobs: Jobs, metrics: Metrics
+    ) -> None:
+        self._archive, self._renderer = archive, renderer
+        self._jobs, self._metrics = jobs, metrics
         self._open = {} if settings.release == Release.SHADOW else destinations(settings)
         for name in DESTINATIONS:
             pending, refused = (
@@ -45,7 +51,7 @@ class Courier:
                 is_used=name in self._open,
             )
 
-    def post(self, connection: Connection, screening: Screening) -> None:
+    def add(self, connection: Connection, screening: Screening) -> None:
         """Queues the deliveries in the transaction that stores the revision."""
         if screening.status == Status.WITHDRAWN:
             # Wherever a report may have gone: one with no acknowledgement may still have arrived.
@@ -81,13 +87,13 @@ class Courier:
                 return
 
     def _attempt(self, delivery: Delivery) -> bool:
-        """Whether the report is settled, one way or the other."""
+        """Tries to send one report, and says whether it is settled, one way or the other."""
         try:
             if delivery.destination not in self._open:
                 raise DeliveryFailed("the settings no longer send reports there")
             screening = self._archive.screening(delivery.screening_id, delivery.revision)
             with self._metrics.timing(f"deliver_{delivery.destination}"):
-                self._open[delivery.destination].send(self._archive, screening)
+                self._open[delivery.destination].send(self._renderer, screening)
         except DeliveryFailed as error:
             self._record(delivery, DeliveryState.PENDING, error)
             raise
@@ -134,26 +140,28 @@ class Courier:
 
 
 def replay(
-    engine: Engine, queues: Queues, screening_id: str | None, destination: str | None, actor: str
+    engine: Engine, client: JobClient, screening_id: str | None, destination: str | None, actor: str
 ) -> list[Delivery]:
     """Queues refused reports again, each under the identifier that it had."""
     with engine.begin() as connection:
         reopened = deliveries.reopen_refused(connection, screening_id, destination)
         for delivery in reopened:
-            _enqueue(queues, connection, delivery)
+            _enqueue(client, connection, delivery)
             _audit(connection, actor, Action.REPLAY, delivery)
     return reopened
 
 
-def queue_all(connection: Connection, queues: Queues) -> None:
-    """For rows that were copied without their jobs."""
+def queue_all(connection: Connection, client: JobClient) -> None:
+    """Queues every pending report, for rows that were copied without their jobs."""
     for delivery in deliveries.in_state(connection, DeliveryState.PENDING, None, None):
-        _enqueue(queues, connection, delivery)
+        _enqueue(client, connection, delivery)
 
 
-def _enqueue(queues: Queues, connection: Connection, delivery: Delivery, delay: float = 0) -> None:
+def _enqueue(
+    client: JobClient, connection: Connection, delivery: Delivery, delay: float = 0
+) -> None:
     kind, arguments = f"deliver-{delivery.destination}", (delivery.screening_id, delivery.revision)
-    queues.enqueue(connection, kind, delivery.screening_id, *arguments, delay_seconds=delay)
+    client.enqueue(connection, kind, delivery.screening_id, *arguments, delay_seconds=delay)
 
 
 def _audit(connection: Connection, actor: str, action: Action, delivery: Delivery) -> None:

@@ -23,6 +23,7 @@ class Erasure(Value):
 
 
 def erase_patient(archive: Archive, patient_id: str, issuer: str | None, actor: str) -> Erasure:
+    """Deletes every screening and file of the patient with this id and issuer."""
     with archive.engine.begin() as connection:
         found = deletion.of_patient(connection, patient_id)
         erased = [screening_id for screening_id, theirs in found.items() if theirs == issuer]
@@ -36,7 +37,7 @@ def erase_patient(archive: Archive, patient_id: str, issuer: str | None, actor: 
 
 
 def delete_old_images(archive: Archive, days: float) -> None:
-    """0 days keeps them for ever."""
+    """Deletes the images that are older than `days`. 0 keeps them for ever."""
     before = datetime.now(UTC) - timedelta(days)
     while days:
         with archive.engine.begin() as connection:
@@ -50,7 +51,7 @@ def delete_old_images(archive: Archive, days: float) -> None:
 
 
 def remove_abandoned(archive: Archive, after_seconds: float = ABANDONED_SECONDS) -> None:
-    """Files that a crash or an outage left with no row, which no erasure could ever find."""
+    """Removes files that a crash or an outage left with no row, which no erasure would find."""
     for key in archive.storage.in_doubt(after_seconds):
         archive.resolve([key])
 

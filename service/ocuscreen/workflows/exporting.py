@@ -37,7 +37,7 @@ WRITTEN, DELETED, IN_PARTS = "written", "deleted after their retention", "volume
 def export_verdicts(
     archive: Archive, out: Path, since: datetime | None, actor: str
 ) -> Counter[str]:
-    """How many images were `WRITTEN`, and how many were left out for each cause."""
+    """Writes the manifest and images. Counts those `WRITTEN`, and those left out by cause."""
     if out.exists() and any(out.iterdir()):
         raise InvalidRequest(f"{out} is not empty; give a new folder")
     now = datetime.now(UTC)
@@ -97,6 +97,6 @@ def _labels(image: ImageResult, graded: Mapping[Finding, bool]) -> dict[str, obj
 
 
 def _pseudonym(patient: Patient) -> str | None:
-    """The same in every export, so that a patient stays on one side of a split."""
+    """A stable stand-in for the id, so that a patient stays on one side of every split."""
     digest = hashlib.sha256(f"{patient.issuer}\n{patient.id}".encode()).hexdigest()
     return f"p-{digest[:16]}" if patient.id else None

@@ -21,9 +21,9 @@ from ocuscreen.imaging.file import File, images_of, requested
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening.identity import with_headers
 from ocuscreen.settings import Settings
-from ocuscreen.store import audit, studies, suspicions
+from ocuscreen.store import audit, flags, studies
 from ocuscreen.store.audit import Action
-from ocuscreen.store.database import take_turns
+from ocuscreen.store.database import lock_names
 from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.workflows.archive import Archive, Pending
 from ocuscreen.workflows.backlog import Backlog
@@ -61,7 +61,7 @@ class Intake:
         self.capacity = publisher.capacity
 
     def submit(self, submission: Submission) -> Screening | Pending:
-        """On return the files are stored; and the result and its reports, if the caller waits."""
+        """Stores a request's files; and its result and reports too, if the caller waits."""
         if self._settings.role == "intake":
             raise Misdirected("this replica only takes pushed studies; ask an inference replica")
         files = requested(self._archive.received(submission.uploads))
@@ -81,7 +81,7 @@ class Intake:
             # With no image there is nothing to wait for, and the screener says why.
             if submission.waits or not images:
                 with self._engine.connect() as connection:
-                    doubts = doubts_of(_suspected(connection, study, patient, stored))
+                    doubts = doubts_of(_identity_flags(connection, study, patient, stored))
                 screening = self._publisher.screen(files, submission.context, doubts)
                 screening = screening.model_copy(update={"id": study.id})
             outcome = self._add_request(study, patient, stored, screening) or self._repeated(study)
@@ -104,7 +104,7 @@ class Intake:
             with file.open() as stream:
                 stored = described(file, put(stream), header.patient)
             with self._engine.begin() as connection:
-                _await_likes(connection, header.source.study_uid, [stored])
+                _lock_same_images(connection, header.source.study_uid, [stored])
                 for study in studies.of_patient_in_study(
                     connection, header.source.study_uid, header.patient
                 ):
@@ -129,9 +129,11 @@ class Intake:
             raise TooLarge(f"the study is past the limit of {MAX_STUDY_OBJECTS} objects")
         if not study.file_count:
             self._backlog.check_room(connection)
-            raised = suspicions.of_pushed_study(connection, study, patient)
+            raised = flags.raised_by_study(connection, study, patient)
             self._publisher.flag(connection, study.id, raised)
-        self._publisher.flag(connection, study.id, _suspected(connection, study, patient, [file]))
+        self._publisher.flag(
+            connection, study.id, _identity_flags(connection, study, patient, [file])
+        )
         studies.add_file(connection, study, file)
         audit.record(connection, sender, Action.SUBMIT, [(study.id, None)])
         quiet = self._settings.study_quiet_seconds
@@ -144,15 +146,15 @@ class Intake:
         stored: Sequence[StoredFile],
         screening: Screening | None,
     ) -> Screening | Pending | None:
-        """None if a request with the same Idempotency-Key was quicker."""
+        """Stores a request's rows. None if one with the same Idempotency-Key was quicker."""
         with self._engine.begin() as connection:
-            _await_likes(connection, study.study_uid, stored)
+            _lock_same_images(connection, study.study_uid, stored)
             if not screening:
                 self._backlog.check_room(connection)
             study = replace(study, settled_count=len(stored) if screening else 0)
             if not studies.add_request(connection, study, stored):
                 return None
-            raised = _suspected(connection, study, patient, stored)
+            raised = _identity_flags(connection, study, patient, stored)
             self._publisher.flag(connection, study.id, raised)
             audit.record(connection, study.submitted_by or "", Action.SUBMIT, [(study.id, None)])
             if not screening:
@@ -203,7 +205,7 @@ def _study_of(submission: Submission, files: Sequence[File]) -> tuple[Study, Pat
 
 
 def _without_repeated_uids(stored: Sequence[StoredFile]) -> list[StoredFile]:
-    """A request may hold one object twice, and a screening's UIDs are unique."""
+    """Keeps each UID on one file only: a request may hold an object twice."""
     last = {file.sop_instance_uid: file.key for file in stored}
     return [
         file if last[file.sop_instance_uid] == file.key else replace(file, sop_instance_uid=None)
@@ -211,16 +213,21 @@ def _without_repeated_uids(stored: Sequence[StoredFile]) -> list[StoredFile]:
     ]
 
 
-def _await_likes(
+def _lock_same_images(
     connection: Connection, study_uid: str | None, stored: Sequence[StoredFile]
 ) -> None:
-    """Or one image that came under two patients at the same moment would be held for neither."""
+    """Waits for other arrivals of the same images.
+
+    Without it, an image that came under two patients at the same moment would be held for neither.
+    """
     marks = [mark for file in stored for mark in (file.sop_instance_uid, file.fingerprint)]
-    take_turns(connection, [study_uid, *marks])
+    lock_names(connection, [study_uid, *marks])
 
 
-def _suspected(
+def _identity_flags(
     connection: Connection, study: Study, patient: Patient | None, stored: Sequence[StoredFile]
 ) -> list[Flag]:
     named = patient or Patient()
-    return [flag for file in stored for flag in suspicions.of_image(connection, study, named, file)]
+    return [
+        flag for file in stored for flag in flags.raised_by_image(connection, study, named, file)
+    ]

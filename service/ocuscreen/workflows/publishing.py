@@ -21,9 +21,9 @@ from ocuscreen.review.worklist import Case, case_of, is_retaken_in
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
 from ocuscreen.store import audit, cases, flags, results
-from ocuscreen.workflows.delivery import Courier
+from ocuscreen.workflows.delivery import Outbox
 
-MOST_IMAGES_IN_HAND = 64
+MAX_IMAGES_IN_MEMORY = 64
 MUTUAL = {FlagKind.OTHER_PATIENT, FlagKind.MIXED_STUDY}
 """Nothing says which of the two screenings is the wrong one, so both get the flag."""
 log = structlog.get_logger()
@@ -39,12 +39,12 @@ def _found(connection: Connection, screening_ids: Iterable[str]) -> Iterator[Scr
 
 class Publisher:
     def __init__(
-        self, settings: Settings, screener: Screener, courier: Courier, metrics: Metrics
+        self, settings: Settings, screener: Screener, outbox: Outbox, metrics: Metrics
     ) -> None:
         self._settings, self._screener = settings, screener
-        self._courier, self._metrics = courier, metrics
+        self._outbox, self._metrics = outbox, metrics
         self.capacity, self._alarms = screener.capacity, CameraAlarms()
-        self._turn, self._room = threading.Lock(), threading.Semaphore(MOST_IMAGES_IN_HAND)
+        self._turn, self._room = threading.Lock(), threading.Semaphore(MAX_IMAGES_IN_MEMORY)
 
     def screen(
         self,
@@ -54,8 +54,8 @@ class Publisher:
         *,
         keep_unreadable: bool = False,
     ) -> Screening:
-        """Waits for room first: decoding outruns the networks, and would fill the memory."""
-        places = max(1, min(len(files), MOST_IMAGES_IN_HAND))
+        """Screens files once there is room: decoding outruns the networks, and fills memory."""
+        places = max(1, min(len(files), MAX_IMAGES_IN_MEMORY))
         with self._turn:
             for _ in range(places):
                 self._room.acquire()
@@ -99,15 +99,18 @@ class Publisher:
         results.add_revision(connection, screening)
         case = self._file_case(connection, screening)
         if not (case.shadow or screening.confirms) or screening.status == Status.WITHDRAWN:
-            self._courier.post(connection, screening)
+            self._outbox.add(connection, screening)
 
     def announce(self, screening: Screening) -> None:
-        """For after the commit."""
+        """Counts and logs a screening. Call it after the commit."""
         self._metrics.screenings.labels(screening.decision, screening.triage).inc()
         log.info("screened", screening=screening.id, revision=screening.revision)
 
     def _release_of(self, connection: Connection, screening: Screening) -> Release:
-        """The miss rate is not known to hold for a camera that monitoring has an alert on."""
+        """The release policy for this screening: review, if its camera has a monitoring alert.
+
+        The miss rate is not known to hold for a camera that monitoring has an alert on.
+        """
         release = self._settings.release
         if release != Release.AUTO or screening.triage != Triage.GREEN:
             return release

@@ -18,6 +18,7 @@ RECODED_LEVELS = 1.5
 
 
 def described(file: File, key: str, patient: Patient | None) -> StoredFile:
+    """The row for a file that has just been stored."""
     try:
         fingerprint = file.pixel_digest()
     except UnreadableImage:  # damaged pixels are for the screener to report
@@ -34,7 +35,10 @@ def described(file: File, key: str, patient: Patient | None) -> StoredFile:
 
 
 def request_digest(files: Sequence[File], context: Context) -> str:
-    """The files' names count only through their eyes: a retry may use other temporary ones."""
+    """A digest of a request's content.
+
+    The files' names count only through their eyes: a retry may use other temporary ones.
+    """
     parts = []
     for file in files:
         with file.open() as stream:
@@ -49,7 +53,7 @@ def digest_of(*values: object) -> str:
 
 
 def is_same_instance(first: File, again: File, *, same_fingerprint: bool) -> bool:
-    """A PACS may send its copy in another transfer syntax, and that is still the same image."""
+    """Whether two objects hold the same image, even in different transfer syntaxes."""
     assert first.instance and again.instance  # noqa: PT018
     if first.instance.header.eye != again.instance.header.eye:
         return False

@@ -10,14 +10,14 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Opinion, Rank
 from ocuscreen.review.signing import signed
 from ocuscreen.review.worklist import Case
-from ocuscreen.store import audit, cases, verdicts
+from ocuscreen.store import audit, cases, results
 from ocuscreen.workflows.archive import MISSING, Archive
 from ocuscreen.workflows.corrections import changeable
 from ocuscreen.workflows.publishing import Publisher
 
 OPENING = "case_page"
 """How the audit trail names the reading of a case by someone who may be about to sign it."""
-IN_HAND = timedelta(minutes=5)
+OPEN_FOR = timedelta(minutes=5)
 LOOK_AHEAD = 20
 log = structlog.get_logger()
 
@@ -45,7 +45,7 @@ class Reviews:
 
     def in_other_hands(self, screening_ids: list[str], actor: str) -> dict[str, str]:
         """Who else has just opened each."""
-        since = datetime.now(UTC) - IN_HAND
+        since = datetime.now(UTC) - OPEN_FOR
         with self.archive.engine.connect() as connection:
             return audit.readers(connection, screening_ids, OPENING, since, but=actor)
 
@@ -78,7 +78,7 @@ class Reviews:
             blind = case.is_hidden and not signer.sees_hidden
             verdict = signed(latest, opinion, signer.name, blind=blind)
             screening = self.publisher.revise(connection, verdict, latest)
-            verdicts.put(connection, screening, case.audit_probability)
+            results.put_verdict(connection, screening, case.audit_probability)
             subject = screening.id, screening.revision
             audit.record(connection, signer.actor, audit.Action.SIGN, [subject], opinion.action)
         log.info("signed", screening=screening.id, revision=screening.revision)

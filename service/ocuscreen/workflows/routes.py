@@ -9,14 +9,13 @@ from pydantic import SecretStr
 
 from ocuscreen.access import tls
 from ocuscreen.destinations import dicomweb, emr, fhir, pacs
-from ocuscreen.destinations.web import Web
+from ocuscreen.destinations.web import HttpEndpoint
 from ocuscreen.domain.results import Screening
 from ocuscreen.reports.fhir import fhir_bundle
 from ocuscreen.reports.identifiers import control_id
 from ocuscreen.reports.oru import oru
 from ocuscreen.settings import Peer, Settings
-from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.printing import dicom_objects_with_pdf
+from ocuscreen.workflows.rendering import Renderer
 
 DestinationName = Literal["pacs", "emr", "fhir"]
 DESTINATIONS: tuple[DestinationName, ...] = get_args(DestinationName)
@@ -24,14 +23,14 @@ DESTINATIONS: tuple[DestinationName, ...] = get_args(DestinationName)
 
 @dataclass(frozen=True)
 class Destination:
-    send: Callable[[Archive, Screening], None]
+    send: Callable[[Renderer, Screening], None]
     probe: Callable[[], str]
     """Sends no report. It says what it found, or raises as `send` would."""
     takes: Callable[[Screening], bool] = lambda _: True
 
 
 def destinations(settings: Settings) -> dict[str, Destination]:
-    """Those that the settings name."""
+    """The destinations that the settings name."""
     makers = {"pacs": _pacs, "emr": _emr, "fhir": _fhir}
     return {
         name: makers[name](settings, peer)
@@ -49,9 +48,9 @@ def _pacs(settings: Settings, peer: Peer) -> Destination:
             peer, settings.ae_title, tls.connecting(settings) if peer.tls else None
         )
         store, probe = partial(pacs.store, link), partial(pacs.probe, link, settings.pacs_pdf)
-    objects = dicom_objects_with_pdf if settings.pacs_pdf else Archive.dicom_objects
+    objects = Renderer.dicom_objects_with_pdf if settings.pacs_pdf else Renderer.dicom_objects
     return Destination(
-        lambda archive, screening: store(objects(archive, screening)),
+        lambda renderer, screening: store(objects(renderer, screening)),
         probe,
         takes=lambda screening: screening.study_uid is not None,
     )
@@ -72,8 +71,8 @@ def _fhir(settings: Settings, peer: Peer) -> Destination:
     )
 
 
-def _web(settings: Settings, name: str, peer: Peer, token: SecretStr | None) -> Web:
+def _web(settings: Settings, name: str, peer: Peer, token: SecretStr | None) -> HttpEndpoint:
     assert peer.url
-    return Web(
+    return HttpEndpoint(
         name, peer.url, token.get_secret_value() if token else None, tls.connecting(settings)
     )

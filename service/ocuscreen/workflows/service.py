@@ -11,18 +11,18 @@ from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.arrivals import Arrivals
 from ocuscreen.workflows.backlog import Backlog
 from ocuscreen.workflows.corrections import Corrections
-from ocuscreen.workflows.delivery import Courier
-from ocuscreen.workflows.durable import Jobs
+from ocuscreen.workflows.delivery import Outbox
 from ocuscreen.workflows.erasure import delete_old_images, remove_abandoned
+from ocuscreen.workflows.heartbeat import Heartbeat
 from ocuscreen.workflows.intake import Intake
-from ocuscreen.workflows.presence import Presence
+from ocuscreen.workflows.jobs import Jobs
 from ocuscreen.workflows.publishing import Publisher
+from ocuscreen.workflows.rendering import Renderer
 from ocuscreen.workflows.reviews import Reviews
-from ocuscreen.workflows.viewing import Viewing
 
 
 class Service:
-    """Nothing runs until `jobs` is started."""
+    """Everything that the ways in call. Nothing runs until `jobs` is started."""
 
     def __init__(
         self,
@@ -30,18 +30,18 @@ class Service:
         screener: Screener,
         archive: Archive,
         metrics: Metrics,
-        presence: Presence,
+        heartbeat: Heartbeat,
     ) -> None:
         self.settings, self.archive, self.metrics = settings, archive, metrics
         self.screener = screener
         self.forecaster = Forecaster(read_bundle(ProgressionDescription, settings.models_dir))
-        self.jobs = jobs = Jobs(archive.engine, presence)
-        courier = Courier(settings, archive, jobs, metrics)
-        self.publisher = publisher = Publisher(settings, screener, courier, metrics)
+        self.jobs = jobs = Jobs(archive.engine, heartbeat)
+        self.renderer = Renderer(archive)
+        outbox = Outbox(settings, archive, self.renderer, jobs, metrics)
+        self.publisher = publisher = Publisher(settings, screener, outbox, metrics)
         backlog = Backlog(settings, publisher, archive, jobs, metrics)
         self.intake = Intake(settings, publisher, backlog, archive, metrics)
         self.corrections = Corrections(archive, publisher)
-        self.viewing = Viewing(archive)
         self.arrivals = Arrivals(archive, publisher)
         self.reviews = Reviews(archive, publisher)
         jobs.every_hour(partial(remove_abandoned, archive))

@@ -73,10 +73,10 @@ def replay_deliveries(
 ) -> None:
     """Queue refused reports again. The service sends them."""
     from ocuscreen.workflows.delivery import replay
-    from ocuscreen.workflows.durable import Queues
+    from ocuscreen.workflows.jobs import JobClient
 
     engine = site.database()
-    if not (queued := replay(engine, Queues(engine), screening, destination, site.actor())):
+    if not (queued := replay(engine, JobClient(engine), screening, destination, site.actor())):
         raise NotFound("there is no such refused report")
     _print_deliveries(queued)
 
@@ -134,7 +134,7 @@ def check() -> None:
 @app.command(epilog=examples("ocuscreen migrate"))
 def migrate() -> None:
     """Bring the database's tables up to date, as `serve` does when it starts."""
-    from ocuscreen.workflows.durable import migrate_queues
+    from ocuscreen.workflows.jobs import migrate_queues
 
     migrate_queues(site.database(creating=True))
     print("The database is up to date.")

@@ -18,16 +18,16 @@ PAGE = 100
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class Rescreened:
     stored: Screening
     old: Screening
     new: Screening
 
 
-def rehearse(
+def rescreen(
     archive: Archive, old: Screener, new: Screener, most: int, actor: str
-) -> Iterator[Rehearsal]:
-    """On the newest screenings that stand and still have their images."""
+) -> Iterator[Rescreened]:
+    """Screens again, with both, the newest screenings that stand and still have their images."""
     after = None
     with ThreadPoolExecutor(old.capacity) as pool:
         while most and (page := archive.newest(results.Search(), after, min(most, PAGE))):
@@ -38,7 +38,7 @@ def rehearse(
             yield from done
 
 
-def _both(archive: Archive, old: Screener, new: Screener, stored: Screening) -> Rehearsal | None:
+def _both(archive: Archive, old: Screener, new: Screener, stored: Screening) -> Rescreened | None:
     with archive.engine.connect() as connection:
         study = studies.find(connection, stored.id)
         kept = studies.files_of(connection, stored.id)
@@ -48,6 +48,6 @@ def _both(archive: Archive, old: Screener, new: Screener, stored: Screening) -> 
     with archive.files(kept[: study.settled_count]) as files:
         if study.reassigned and stored.patient:
             files = [as_of(file, stored.patient) for file in files]
-        return Rehearsal(
+        return Rescreened(
             stored, *(s.screen(files, context, keep_unreadable=True) for s in (old, new))
         )

@@ -4,27 +4,20 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import BigInteger, Column, Connection, String, Table, select
+from sqlalchemy import Connection, select
 
 from ocuscreen.store.database import insert_if_new
-from ocuscreen.store.tables import metadata
-
-crashers = Table(
-    "crashers",
-    metadata,
-    Column("size", BigInteger, primary_key=True, autoincrement=False),
-    Column("digest", String, primary_key=True),
-)
+from ocuscreen.store.tables import quarantined_files
 
 
 def add(connection: Connection, path: Path) -> None:
-    insert_if_new(connection, crashers, size=path.stat().st_size, digest=_digest(path))
+    insert_if_new(connection, quarantined_files, size=path.stat().st_size, digest=_digest(path))
 
 
 def among(connection: Connection, paths: Sequence[Path]) -> set[Path]:
-    """A file is read only if it has the size of one that is known."""
+    """The paths that are quarantined. A file is read only if it has the size of one that is."""
     sizes = {path: path.stat().st_size for path in paths}
-    query = select(crashers).where(crashers.c.size.in_(set(sizes.values())))
+    query = select(quarantined_files).where(quarantined_files.c.size.in_(set(sizes.values())))
     return {
         path
         for size, digest in connection.execute(query).all()

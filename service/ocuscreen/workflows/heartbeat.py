@@ -6,15 +6,22 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 
 import structlog
-from sqlalchemy import Engine
+from sqlalchemy import (
+    Connection,
+    Engine,
+    delete,
+    insert,
+    select,
+    update,
+)
 
 from ocuscreen.domain.errors import InvalidSettings
 from ocuscreen.settings import Settings
-from ocuscreen.store import replicas
 from ocuscreen.store.database import OUTAGES, microseconds
-from ocuscreen.store.replicas import Replica
+from ocuscreen.store.tables import replicas
 
 BEAT_SECONDS = 2
 SILENT_BEATS = 10
@@ -22,8 +29,17 @@ SILENT_BEATS = 10
 log = structlog.get_logger()
 
 
-class Presence:
-    """With SQLite a process is alone, and nothing is written."""
+@dataclass(frozen=True)
+class Replica:
+    id: str
+    role: str
+    storage: str
+    started_at_us: int
+    beats: int = 0
+
+
+class Heartbeat:
+    """This replica's heartbeat. With SQLite a process is alone, and nothing is written."""
 
     def __init__(self, engine: Engine, settings: Settings) -> None:
         self._engine, self._is_shared = engine, settings.is_shared
@@ -35,7 +51,7 @@ class Presence:
         self._last: list[Replica] = []
         self._silence = Counter[Replica]()
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._keep_beating, name="presence", daemon=True)
+        self._thread = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
 
     def start(self) -> None:
         if self._is_shared:
@@ -44,7 +60,7 @@ class Presence:
             self._thread.start()
 
     def stop(self) -> None:
-        """The others then take up this one's work at once."""
+        """Leaves the list of replicas, so that the others recover this one's work at once."""
         self._stopping.set()
         if self._thread.is_alive():
             self._thread.join(BEAT_SECONDS)
@@ -55,7 +71,7 @@ class Presence:
         if not self._is_shared:
             return {self.id}
         with self._engine.connect() as connection:
-            return {self.id, *(replica.id for replica in replicas.listed(connection))}
+            return {self.id, *(replica.id for replica in _listed(connection))}
 
     def is_oldest(self) -> bool:
         return not self._last or self._last[0].id == self.id
@@ -69,17 +85,20 @@ class Presence:
 
     def _beat(self) -> None:
         with self._engine.begin() as connection:
-            replicas.beat(connection, self._own)
-            self._last = replicas.listed(connection)
+            _record_beat(connection, self._own)
+            self._last = _listed(connection)
         self._silence = Counter({replica: self._silence[replica] + 1 for replica in self._last})
         for replica, beats in self._silence.items():
             if beats > SILENT_BEATS:
                 with self._engine.begin() as connection:
-                    replicas.remove(connection, replica.id)
+                    _remove(connection, replica.id)
                 log.warning("a replica fell silent, and its work is taken up", replica=replica.id)
 
     def _check_storage(self) -> None:
-        """Images that one replica stored where the others cannot look would never be reported."""
+        """Refuses to run with other storage than the living replicas use.
+
+        Images that one replica stored where the others cannot look would never be reported.
+        """
         if strangers := [each for each in self._last if each.storage != self._own.storage]:
             time.sleep(2 * BEAT_SECONDS)
             self._beat()
@@ -93,4 +112,21 @@ class Presence:
 
     def _leave(self) -> None:
         with self._engine.begin() as connection:
-            replicas.remove(connection, self.id)
+            _remove(connection, self.id)
+
+
+def _record_beat(connection: Connection, replica: Replica) -> None:
+    """Counts a beat, and lists the replica again if it was given up for dead."""
+    own = update(replicas).where(replicas.c.id == replica.id)
+    if not connection.execute(own.values(beats=replicas.c.beats + 1)).rowcount:
+        connection.execute(insert(replicas), asdict(replica))
+
+
+def _listed(connection: Connection) -> list[Replica]:
+    """The replicas, oldest first."""
+    query = select(replicas).order_by(replicas.c.started_at_us, replicas.c.id)
+    return [Replica(**row) for row in connection.execute(query).mappings()]
+
+
+def _remove(connection: Connection, replica_id: str) -> None:
+    connection.execute(delete(replicas).where(replicas.c.id == replica_id))

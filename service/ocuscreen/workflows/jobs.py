@@ -12,7 +12,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, ScheduleInput
 from sqlalchemy import Connection, Engine
 
 from ocuscreen.domain.errors import OcuscreenError
-from ocuscreen.workflows.presence import Presence
+from ocuscreen.workflows.heartbeat import Heartbeat
 
 APPLICATION = "ocuscreen"
 APPLICATION_VERSION = "1"
@@ -20,7 +20,7 @@ APPLICATION_VERSION = "1"
 SERIALIZER = DBOSPortableJSONSerializer()  # the default is pickle
 POLL_SECONDS, UNUSED_POLL_SECONDS = 0.5, 5.0
 """Polling is most of what an idle service costs."""
-LIVELY_POLL_SECONDS, LIVELY_SECONDS = 0.1, 0.25
+FAST_POLL_SECONDS, FAST_FOR_SECONDS = 0.1, 0.25
 """A queue is polled this often, for this long, after a job of its own was added or ended."""
 LONGEST_RETRY_SECONDS = 60
 ATTEMPTS = 1_000_000
@@ -32,12 +32,12 @@ log = structlog.get_logger()
 
 
 def migrate_queues(engine: Engine) -> None:
-    """DBOS's own tables, for a process that adds jobs and runs none."""
+    """Creates or upgrades DBOS's own tables, for a process that adds jobs and runs none."""
     logging.getLogger("dbos").setLevel(logging.ERROR)
     DBOS.migrate(engine.url.render_as_string(hide_password=False))
 
 
-class Queues:
+class JobClient:
     """Adds jobs, from the service or from a command beside it."""
 
     def __init__(self, engine: Engine) -> None:
@@ -53,7 +53,7 @@ class Queues:
         *arguments: str | int,
         delay_seconds: float = 0,
     ) -> None:
-        """The job exists if, and only if, the caller's transaction commits."""
+        """Adds a job, which exists if and only if the caller's transaction commits."""
         self._client.enqueue_in_transaction(
             connection,
             {
@@ -66,31 +66,31 @@ class Queues:
             *arguments,
         )
         if not delay_seconds:
-            self._expect(kind)
+            self._wake(kind)
 
-    def _expect(self, kind: str) -> None:
-        """A job of this kind is about to be ready, which matters only to a process that runs it."""
+    def _wake(self, kind: str) -> None:
+        """Notes that a job of this kind is about to be ready. Only a process that runs it cares."""
 
 
-class Jobs(Queues):
-    """Each kind of job has its own queue, in which jobs of one partition run singly and in order.
+class Jobs(JobClient):
+    """Runs jobs. Each kind has its own queue, in which those of one partition run singly, in order.
 
     A job is retried until it returns, and runs again after a crash, so it must be safe to repeat.
     """
 
-    def __init__(self, engine: Engine, presence: Presence) -> None:
-        self._engine, self._presence = engine, presence
+    def __init__(self, engine: Engine, heartbeat: Heartbeat) -> None:
+        self._engine, self._heartbeat = engine, heartbeat
         self._queues: dict[str, tuple[int, float]] = {}
         self._schedules: list[ScheduleInput] = []
         self._running: set[str | None] = set()
-        self._lively_until: dict[str, float] = {}
-        self._lively, self._stopping = threading.Event(), threading.Event()
+        self._fast_until: dict[str, float] = {}
+        self._polls_fast, self._stopping = threading.Event(), threading.Event()
         self._hourly: list[Callable[[], None]] = [_forget_finished]
         DBOS(
             config={
                 "name": APPLICATION,
                 "application_version": APPLICATION_VERSION,
-                "executor_id": presence.id,
+                "executor_id": heartbeat.id,
                 "system_database_url": engine.url.render_as_string(hide_password=False),
                 "system_database_engine": engine,
                 "serializer": SERIALIZER,
@@ -128,7 +128,7 @@ class Jobs(Queues):
                 attempt(*arguments)
             finally:
                 self._running.discard(DBOS.workflow_id)
-                self._expect(kind)
+                self._wake(kind)
 
         self._queues[kind] = concurrency, POLL_SECONDS if is_used else UNUSED_POLL_SECONDS
 
@@ -138,8 +138,8 @@ class Jobs(Queues):
         return bool(job and (job.recovery_attempts or 0) > 1)
 
     def schedule(self, name: str, cron: str, chore: Callable[[], None]) -> None:
-        """At each of those times one replica does it. After a crash it is done again."""
-        step = DBOS.step(name=f"{name}.attempt")(lambda: _do(chore))
+        """Has one replica do the chore at each of those times, and again after a crash."""
+        step = DBOS.step(name=f"{name}.attempt")(lambda: _run_chore(chore))
 
         @DBOS.workflow(name=name)
         def workflow(_scheduled_at: datetime, _context: Any) -> None:
@@ -151,7 +151,7 @@ class Jobs(Queues):
         self._hourly.append(chore)
 
     def start(self) -> None:
-        """Also resumes whatever an earlier process left unfinished."""
+        """Starts running jobs, and resumes whatever an earlier process left unfinished."""
         DBOS.launch()
         for kind, (concurrency, poll_seconds) in self._queues.items():
             DBOS.register_queue(
@@ -162,7 +162,7 @@ class Jobs(Queues):
             )
         DBOS.apply_schedules(self._schedules)
         threading.Thread(target=self._watch, name="job-watch", daemon=True).start()
-        threading.Thread(target=self._hurry, name="job-hurry", daemon=True).start()
+        threading.Thread(target=self._poll_fast, name="job-poll", daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -170,30 +170,30 @@ class Jobs(Queues):
 
     def _do_hourly(self) -> None:
         for chore in self._hourly:
-            _do(chore)
+            _run_chore(chore)
 
-    def _expect(self, kind: str) -> None:
-        self._lively_until[kind] = time.monotonic() + LIVELY_SECONDS
-        self._lively.set()
+    def _wake(self, kind: str) -> None:
+        self._fast_until[kind] = time.monotonic() + FAST_FOR_SECONDS
+        self._polls_fast.set()
 
-    def _hurry(self) -> None:
-        """One wake would not do: it could come before the commit that makes the job ready."""
-        while self._lively.wait() and not self._stopping.wait(LIVELY_POLL_SECONDS):
-            self._lively.clear()
-            for kind, until in self._lively_until.copy().items():
+    def _poll_fast(self) -> None:
+        """Wakes busy queues repeatedly: one wake could come before the job's commit."""
+        while self._polls_fast.wait() and not self._stopping.wait(FAST_POLL_SECONDS):
+            self._polls_fast.clear()
+            for kind, until in self._fast_until.copy().items():
                 if time.monotonic() < until:
                     DBOS.wake_queue(kind)
-                    self._lively.set()
+                    self._polls_fast.set()
 
     def _watch(self) -> None:
-        suspects: set[str] = set()
+        idle_before: set[str] = set()
         while not self._stopping.wait(WATCH_SECONDS):
             try:
-                suspects = self._take_up(suspects)
+                idle_before = self._recover(idle_before)
             except Exception:  # the outage is not over, and is logged by the work that it stops
                 continue
 
-    def _take_up(self, suspects: set[str]) -> set[str]:
+    def _recover(self, idle_before: set[str]) -> set[str]:
         """Queues again the jobs of replicas that are gone, and those that DBOS dropped here.
 
         It drops a job when it cannot write its own records, as on a full disk. Only one that was
@@ -201,25 +201,25 @@ class Jobs(Queues):
         """
         unfinished = DBOS.list_workflows(status="PENDING", load_output=False)
         # In this order: a replica is listed before it takes a job.
-        gone = {job.executor_id or "" for job in unfinished} - self._presence.living()
+        gone = {job.executor_id or "" for job in unfinished} - self._heartbeat.living()
         if resumed := gone and DBOS.recover_workflows(sorted(gone)):
             log.warning("the jobs of a replica that is gone are queued again", jobs=len(resumed))
-        own = [job for job in unfinished if job.executor_id == self._presence.id]
+        own = [job for job in unfinished if job.executor_id == self._heartbeat.id]
         idle = {
             job.workflow_id: job
             for job in (*own, *DBOS.list_workflows(status="ERROR", load_output=False))
             if job.name in self._queues and job.workflow_id not in self._running
         }
-        for job in (idle[workflow_id] for workflow_id in suspects & idle.keys()):
+        for job in (idle[workflow_id] for workflow_id in idle_before & idle.keys()):
             assert job.input and job.queue_partition_key  # noqa: PT018
             with self._engine.begin() as connection:
                 self.enqueue(connection, job.name, job.queue_partition_key, *job.input["args"])
             DBOS.delete_workflows([job.workflow_id])
             log.warning("a job was dropped in an outage, and is queued again", kind=job.name)
-        return idle.keys() - suspects
+        return idle.keys() - idle_before
 
 
-def _do(chore: Callable[[], None]) -> None:
+def _run_chore(chore: Callable[[], None]) -> None:
     try:
         chore()
     except Exception:
