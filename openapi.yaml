@@ -7375,6 +7375,7 @@ components:
       - oct
       - other
       title: Modality
+      description: The one table of the kinds of image.
     NotScreened:
       properties:
         name:
@@ -7663,6 +7664,14 @@ components:
             type: string
           type: array
           title: Reasons
+          description: '`grounds` in the words that were reported, gravest first.'
+        grounds:
+          items:
+            $ref: '#/components/schemas/Reason'
+          type: array
+          title: Grounds
+          description: The reasons as values.
+          default: []
       additionalProperties: false
       type: object
       required:
@@ -7744,6 +7753,100 @@ components:
       - device
       - models
       title: Readiness
+    Reason:
+      properties:
+        code:
+          $ref: '#/components/schemas/ReasonCode'
+        eye:
+          anyOf:
+          - $ref: '#/components/schemas/Eye'
+          - type: 'null'
+        image:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Image
+          description: The position in `images`, where it speaks of an image of unknown
+            side.
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+          default: []
+        problems:
+          items:
+            $ref: '#/components/schemas/Problem'
+          type: array
+          title: Problems
+          default: []
+        values:
+          additionalProperties:
+            anyOf:
+            - type: integer
+            - type: number
+            - type: string
+          type: object
+          title: Values
+          description: The numbers and names that its sentence quotes.
+          default: {}
+        triage:
+          $ref: '#/components/schemas/Triage'
+          default: yellow
+        decision:
+          $ref: '#/components/schemas/Decision'
+          default: no_referral
+        urgent:
+          type: boolean
+          title: Urgent
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - code
+      title: Reason
+      description: One thing said about the patient. A screening is as grave as the
+        gravest of them.
+    ReasonCode:
+      type: string
+      enum:
+      - suspected
+      - not_ruled_out
+      - unlikely
+      - mild_retinopathy
+      - oct_stage
+      - large_cup
+      - modalities_disagree
+      - asymmetry
+      - cup_grown
+      - risk_risen
+      - clinical_risk
+      - clinical_referral
+      - lowered_threshold
+      - pressure
+      - not_assessed
+      - ungradable
+      - outside_use
+      - lens_opaque
+      - looks_like_other_eye
+      - absent_eye_sent
+      - unreadable
+      - not_received
+      - not_identified
+      - child
+      - decoding_failed
+      - other_patient
+      - mixed_study
+      - changed_resend
+      - after_withdrawal
+      - reopened
+      - present
+      - cleared
+      - decided
+      - retake_asked
+      - referred_ungraded
+      title: ReasonCode
+      description: The one table of reasons.
     Reassignment:
       properties:
         reason:
@@ -8034,6 +8137,14 @@ components:
             type: string
           type: array
           title: Reasons
+          description: '`grounds` in the words that were reported, gravest first.'
+        grounds:
+          items:
+            $ref: '#/components/schemas/Reason'
+          type: array
+          title: Grounds
+          description: The reasons as values.
+          default: []
         eyes:
           additionalProperties:
             $ref: '#/components/schemas/EyeResult'
@@ -8065,6 +8176,14 @@ components:
             $ref: '#/components/schemas/Modality'
           type: object
           title: Models
+        programme:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Programme
+          description: What each eye had to be cleared of. Release 1.0.0 did not record
+            it.
+          default: []
         threshold_group:
           anyOf:
           - type: string

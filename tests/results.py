@@ -71,7 +71,7 @@ def with_grade(photograph, grade):
     return ImageResult(**dict(photograph) | {"findings": findings})
 
 
-def screening(*images, patient=None, **fields):
+def screening(*images, patient=None, others=(), age_years=None, **fields):
     context = Context(patient=patient or {"id": "P-1"})
     defaults = {
         "id": "7d5f1c1e-52a4-4b53-9a57-0b6f3c1f6a11",
@@ -83,5 +83,5 @@ def screening(*images, patient=None, **fields):
         "clinical": {},
         "models": {"fundus": "1.0.0+abc"},
     }
-    verdict = dict(triage(images, context))
+    verdict = dict(triage(images, context, others, age_years=age_years))
     return Screening(patient=context.patient, images=images, **verdict, **defaults | fields)

@@ -4,6 +4,7 @@ import pytest
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.glaucoma import Streams
+from ocuscreen.domain.reasons import sentences
 from ocuscreen.imaging.file import File
 from ocuscreen.screening.fundus.timeline import points, rises
 from ocuscreen.screening.models import read_models
@@ -25,7 +26,7 @@ def visit(year, *images, **fields):
 
 def reasons(now, *history):
     found = rises([now], datetime(2026, 5, 1, tzinfo=UTC), history, MODEL, temperature=1)
-    return [reason.text for reason in found]
+    return sentences(found)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ocuscreen.domain.reasons import sentences
 from ocuscreen.screening.fundus.clinical import (
     ClinicalRisk,
     clinical_reasons,
@@ -39,7 +40,7 @@ def test_an_eyes_values_reach_only_a_view_of_that_eyes_disc():
 
 def test_values_that_only_raise_a_doubt_do_not_refer():
     opinions = {"right": opinion(0.3, True), "left": opinion(0.9, True, True)}
-    assert [(reason.text, reason.decision) for reason in clinical_reasons(opinions)] == [
+    assert [(*sentences([r]), r.decision) for r in clinical_reasons(opinions)] == [
         ("Right eye: the clinical values raise the risk of glaucoma (0.30)", "no_referral"),
         ("Left eye: the clinical values suggest glaucoma (0.90)", "refer"),
     ]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ocuscreen.domain.context import Clinical, Context
 from ocuscreen.domain.errors import InvalidRequest
+from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Act, Opinion
 from ocuscreen.domain.vocabulary import Eye, Release
@@ -16,7 +17,7 @@ from ocuscreen.reports.oru import oru
 from ocuscreen.review.release import released
 from ocuscreen.review.signing import signed
 from ocuscreen.screening.triage import triage
-from tests.results import image, screening, with_grade
+from tests.results import disc_centred, image, screening, with_grade
 
 GLAUCOMA, NO_GLAUCOMA = ({"left": {"glaucoma": is_there}} for is_there in (True, False))
 CLEAR = NO_GLAUCOMA | {"right": {"glaucoma": False}}
@@ -115,10 +116,35 @@ def test_the_cause_of_a_referral_is_the_first_reason():
 
 def test_values_that_refer_an_unphotographed_eye_outlast_an_override_of_the_other():
     reason = "Right eye: the clinical values suggest glaucoma (0.91)"
-    before = screening(image("left", "positive"))
-    before = before.model_copy(update={"reasons": [*before.reasons, reason]})
+    by_values = Reason(
+        code="clinical_referral", eye="right", values={"probability": 0.91}, decision="refer"
+    )
+    before = screening(image("left", "positive"), others=[by_values])
     result = sign(before, "override", findings=NO_GLAUCOMA)
-    assert (result.decision, result.reasons[-1]) == ("refer", reason)
+    assert (result.decision, result.reasons[0]) == ("refer", reason)
+
+
+@pytest.mark.parametrize(
+    ("right", "circumstances", "reason"),
+    [
+        (image("right"), {"age_years": 9}, "Patients under 18 are outside the intended use"),
+        (
+            image("right"),
+            {"others": [Reason(code="mixed_study")]},
+            "The study also holds images of another patient",
+        ),
+        (
+            disc_centred("right"),
+            {},
+            "Right eye: referable diabetic retinopathy not assessed: "
+            "the macula is not in view; centre it",
+        ),
+    ],
+)
+def test_an_override_keeps_what_the_clinician_did_not_settle(right, circumstances, reason):
+    before = screening(right, image("left"), **circumstances)
+    result = sign(before, "override", findings=GLAUCOMA | {"right": {"amd": False}})
+    assert result.reasons == ["Left eye: glaucoma present", reason]
 
 
 @pytest.mark.parametrize(

@@ -208,8 +208,11 @@ def test_a_patient_with_no_id_is_not_named():
 
 
 def test_a_reason_from_outside_the_images_counts():
-    verdict = triage([image("right")], Context(), [Reason("It has risen")])
-    assert (verdict.triage, verdict.reasons[0]) == ("yellow", "It has risen")
+    verdict = triage([image("right")], Context(), [Reason(code="mixed_study")])
+    assert (verdict.triage, verdict.reasons[0]) == (
+        "yellow",
+        "The study also holds images of another patient",
+    )
 
 
 def test_values_without_a_pressure_do_not_refer():

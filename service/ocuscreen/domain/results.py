@@ -21,7 +21,6 @@ from ocuscreen.domain.vocabulary import (
     EyeStatus,
     Modality,
     Triage,
-    Urgency,
     side_of,
 )
 
@@ -106,7 +105,7 @@ class ImageResult(Value):
         return side_of(self.eye)
 
     def place(self, position: int) -> str:
-        return self.eye.value if self.eye else f"image-{position}"
+        return str(self.eye or f"image-{position}")
 
     @property
     def leading(self) -> Finding:
@@ -124,13 +123,9 @@ class NotScreened(Value):
     reason: str
 
 
-class Verdict(Value):
+class Verdict(Proposal):
     """What one patient's images add up to."""
 
-    decision: Decision
-    urgency: Urgency
-    triage: Triage
-    reasons: list[str]
     eyes: dict[Eye, EyeResult]
 
     @model_validator(mode="after")
@@ -145,6 +140,8 @@ class Screening(Verdict, Revision):
     not_screened: list[NotScreened]
     clinical: dict[Eye, Clinical]
     models: dict[Modality, str]
+    programme: list[Finding] = []
+    """What each eye had to be cleared of. Release 1.0.0 did not record it."""
     threshold_group: str | None = None
     """The patient's group, such as "sex: female", if a site lowered a threshold for it."""
 
@@ -163,10 +160,7 @@ class Screening(Verdict, Revision):
     @property
     def places(self) -> dict[str, list[ImageResult]]:
         """The images of each eye, under the name by which a verdict grades it."""
-        found: dict[str, list[ImageResult]] = {eye.value: [] for eye in Eye}
-        for position, image in enumerate(self.images):
-            found.setdefault(image.place(position), []).append(image)
-        return {place: images for place, images in found.items() if images}
+        return by_place(self.images)
 
     def image(self, position: int) -> ImageResult:
         if position >= len(self.images):
@@ -182,11 +176,21 @@ class Screening(Verdict, Revision):
         return self.model_copy(update={"images": images})
 
 
-def by_eye(images: Iterable[ImageResult]) -> list[list[ImageResult]]:
+def by_place(images: Iterable[ImageResult]) -> dict[str, list[ImageResult]]:
     """The images of each eye, right first. An image of unknown side is its own eye."""
-    images = list(images)
-    known = [[image for image in images if image.eye == eye] for eye in Eye]
-    return [group for group in known if group] + [[image] for image in images if not image.eye]
+    found: dict[str, list[ImageResult]] = {eye.value: [] for eye in Eye}
+    for position, image in enumerate(images):
+        found.setdefault(image.place(position), []).append(image)
+    return {place: own for place, own in found.items() if own}
+
+
+def by_eye(images: Iterable[ImageResult]) -> list[list[ImageResult]]:
+    return list(by_place(images).values())
+
+
+def position_in(place: str) -> int | None:
+    """The position of the image of unknown side that a place names; None for an eye."""
+    return None if place in list(Eye) else int(place.removeprefix("image-"))
 
 
 def evidence(images: Sequence[ImageResult]) -> dict[Finding, ImageResult]:

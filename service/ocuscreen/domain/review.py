@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Decision, Triage, Urgency
 
@@ -54,6 +55,9 @@ class Proposal(Value):
     urgency: Urgency
     triage: Triage
     reasons: list[str]
+    """`grounds` in the words that were reported, gravest first."""
+    grounds: list[Reason] = []
+    """The reasons as values."""
 
 
 class Review(Value):

@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 from enum import StrEnum
 
 from ocuscreen.domain.context import Patient
+from ocuscreen.domain.reasons import ReasonCode
 from ocuscreen.domain.review import Review
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Status
@@ -12,19 +13,19 @@ from ocuscreen.domain.vocabulary import Status
 class FlagKind(StrEnum):
     holds: bool
     """Nothing is sent until an administrator releases the screening."""
-    doubt: str | None
+    doubt: ReasonCode | None
     """A reason that keeps the result out of green. It goes into a chart, so it names no one."""
 
-    def __new__(cls, key: str, holds: bool, doubt: str | None = None) -> "FlagKind":
+    def __new__(cls, key: str, holds: bool, doubt: ReasonCode | None = None) -> "FlagKind":
         member = str.__new__(cls, key)
         member._value_, member.holds, member.doubt = key, holds, doubt
         return member
 
-    OTHER_PATIENT = "other_patient", True, "An image was also received under another patient"
+    OTHER_PATIENT = "other_patient", True, ReasonCode.OTHER_PATIENT
     SAME_PIXELS = "same_pixels", False
-    MIXED_STUDY = "mixed_study", False, "The study also holds images of another patient"
-    CHANGED_RESEND = "changed_resend", False, "A resend differed from the first, which was kept"
-    AFTER_WITHDRAWAL = "after_withdrawal", True, "An earlier result of this study was withdrawn"
+    MIXED_STUDY = "mixed_study", False, ReasonCode.MIXED_STUDY
+    CHANGED_RESEND = "changed_resend", False, ReasonCode.CHANGED_RESEND
+    AFTER_WITHDRAWAL = "after_withdrawal", True, ReasonCode.AFTER_WITHDRAWAL
     OLD_STUDY = "old_study", True
 
 

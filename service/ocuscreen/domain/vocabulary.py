@@ -1,6 +1,9 @@
 """The closed sets of words in a result."""
 
+from collections.abc import Iterable
 from enum import StrEnum
+
+from ocuscreen.domain.findings import Finding
 
 
 class Eye(StrEnum):
@@ -34,9 +37,25 @@ class Sex(StrEnum):
 
 
 class Modality(StrEnum):
-    FUNDUS = "fundus"
-    OCT = "oct"
-    OTHER = "other"
+    """The one table of the kinds of image."""
+
+    heading: str
+    label: str
+    """How a sentence names it."""
+    findings: frozenset[Finding]
+    """Those that an image of this kind can show."""
+
+    def __new__(
+        cls, key: str, heading: str = "", label: str = "", findings: Iterable[Finding] = ()
+    ) -> "Modality":
+        member = str.__new__(cls, key)
+        member._value_, member.heading, member.label = key, heading, label
+        member.findings = frozenset(findings)
+        return member
+
+    FUNDUS = "fundus", "Photograph", "the photograph", set(Finding) - {Finding.MACULAR_OEDEMA}
+    OCT = "oct", "OCT", "OCT", {Finding.AMD, Finding.MACULAR_OEDEMA}
+    OTHER = "other", "Image", "the image"
 
 
 class Decision(StrEnum):

@@ -6,8 +6,6 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.domain.vocabulary import Release, Status, Triage
 
-REOPENED = "An image arrived after sign-off; the signed verdict stands until the next review"
-
 
 def released(
     screening: Screening, earlier: Screening | None, release: Release, *, held: bool = False

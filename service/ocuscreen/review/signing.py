@@ -4,18 +4,23 @@ from datetime import UTC, datetime
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidRequest
-from ocuscreen.domain.findings import Finding, listed
-from ocuscreen.domain.reasons import Reason
-from ocuscreen.domain.results import ImageResult, Screening, Verdict, evidence, not_assessed
+from ocuscreen.domain.findings import PROGRAMME, Finding
+from ocuscreen.domain.reasons import Basis, Reason, ReasonCode, sentences
+from ocuscreen.domain.results import (
+    ImageResult,
+    Screening,
+    evidence,
+    not_assessed,
+    position_in,
+)
 from ocuscreen.domain.review import Act, Grades, Opinion, Review
-from ocuscreen.domain.vocabulary import Decision, Eye, Triage, Urgency
-from ocuscreen.screening.fundus.clinical import referral_by_values
-from ocuscreen.screening.triage import triage
+from ocuscreen.domain.vocabulary import Decision, EyeStatus, Triage, Urgency
+from ocuscreen.screening.triage import proposal_of, triage
 
-CLEARED = "The clinician found nothing that needs referral"
+CLEARED = Reason(code=ReasonCode.CLEARED, triage=Triage.GREEN)
 UNREAD = {
-    Act.RETAKE: (Decision.RETAKE, "The clinician asks for new images"),
-    Act.UNGRADABLE: (Decision.REFER, "Referred because the images cannot be graded"),
+    Act.RETAKE: Reason(code=ReasonCode.RETAKE_ASKED, decision=Decision.RETAKE),
+    Act.UNGRADABLE: Reason(code=ReasonCode.REFERRED_UNGRADED, decision=Decision.REFER),
 }
 """The verdicts that confirm none of the model's findings."""
 
@@ -28,12 +33,13 @@ def signed(
     model = screening.proposal
     if opinion.action == Act.AGREE:
         grades = model_grades(screening)
-        decision, urgency, reasons = model.decision, model.urgency, model.reasons
-        if decision == Decision.NO_REFERRAL:
-            reasons = [CLEARED, *reasons]
+        decision, urgency = model.decision, model.urgency
+        added = [CLEARED] if decision == Decision.NO_REFERRAL else []
+        grounds, reasons = [*added, *model.grounds], [*sentences(added), *model.reasons]
     else:
         grades = _over(_still_standing(screening), opinion.findings)
-        decision, urgency, reasons = _concluded(screening, opinion, grades, blind)
+        decision, urgency, grounds = _concluded(screening, opinion, grades, blind)
+        reasons = sentences(grounds)
     earlier = screening.review
     before = earlier or model
     review = Review(
@@ -60,6 +66,7 @@ def signed(
             "urgency": urgency,
             "triage": Triage.worst(model.triage, least),
             "reasons": reasons,
+            "grounds": grounds,
         }
     )
 
@@ -118,28 +125,31 @@ def _check(screening: Screening, opinion: Opinion, blind: bool) -> None:
 
 def _concluded(
     screening: Screening, opinion: Opinion, grades: Grades, blind: bool
-) -> tuple[Decision, Urgency, list[str]]:
+) -> tuple[Decision, Urgency, list[Reason]]:
     """The decision and the urgency, where the clinician left them open, and the reasons."""
-    model, rules = screening.proposal, _by_the_rules(screening, grades)
     suspected = {} if blind else model_grades(screening)
     holding = _over(suspected, grades)
+    rules = proposal_of(_outstanding(screening, grades, holding))
     stated = grades if opinion.action in UNREAD else holding
     reasons = [
-        f"{images[0].side}: {listed(found)} present"
+        Reason(
+            code=ReasonCode.PRESENT,
+            eye=images[0].eye,
+            image=position_in(place),
+            findings=found,
+            decision=Decision.REFER,
+        )
         for place, images in screening.places.items()
         if (found := [f for f, is_there in stated.get(place, {}).items() if is_there])
     ]
-    # Clinical values can refer an eye whose disc no one has seen.
-    unseen = [eye for eye in Eye if Finding.GLAUCOMA not in holding.get(eye, {})]
-    by_values = [r for r in model.reasons if r.startswith(tuple(map(referral_by_values, unseen)))]
-    due = Decision.REFER if _present(holding) or by_values else rules.decision
-    reasons += [reason for reason in model.reasons if reason in (*by_values, *rules.reasons)]
+    reasons += rules.grounds
+    due = Decision.REFER if _present(holding) else rules.decision
     decision = opinion.decision or due
     if opinion.action in UNREAD:
-        decision, reason = UNREAD[opinion.action]
-        reasons.insert(0, reason)
+        reasons.insert(0, UNREAD[opinion.action])
+        decision = reasons[0].decision
     elif decision != due:
-        reasons.insert(0, f"The clinician's decision: {decision.replace('_', ' ')}")
+        reasons.insert(0, Reason(code=ReasonCode.DECIDED, decision=decision))
     elif decision == Decision.NO_REFERRAL:
         reasons.insert(0, CLEARED)
     if due == Decision.REFER != decision and not opinion.comment:
@@ -164,15 +174,24 @@ def _stays_urgent(screening: Screening, holding: Grades) -> bool:
     )
 
 
-def _by_the_rules(screening: Screening, grades: Grades) -> Verdict:
-    """What holds whatever the findings are: a high pressure, an eye that no one could read."""
+def _outstanding(screening: Screening, grades: Grades, holding: Grades) -> list[Reason]:
+    """The reasons that outlast the clinician's grades: a high pressure, a child, an unread eye."""
 
-    def bare(image: ImageResult, place: str) -> ImageResult:
+    def as_read(image: ImageResult, place: str) -> ImageResult:
         covered = [*image.quality.gradable_for, *grades.get(place, {})]
         read = {"gradable": image.quality.gradable or place in grades, "gradable_for": covered}
-        quality = image.quality.model_copy(update=read)
-        return image.model_copy(update={"findings": {}, "amd": None, "quality": quality})
+        return image.model_copy(update={"quality": image.quality.model_copy(update=read)})
 
-    images = [bare(image, place) for place, own in screening.places.items() for image in own]
-    context = Context(patient=screening.patient, clinical=screening.clinical)
-    return triage(images, context, [Reason(CLEARED, Triage.GREEN)])
+    def stands(reason: Reason) -> bool:
+        if reason.code == ReasonCode.CLINICAL_REFERRAL:  # until someone has seen that eye's disc
+            return Finding.GLAUCOMA not in holding.get(str(reason.eye), {})
+        return reason.code.basis == Basis.CIRCUMSTANCE
+
+    images = [as_read(image, image.place(n)) for n, image in enumerate(screening.images)]
+    absent = (eye for eye, own in screening.eyes.items() if own.status == EyeStatus.ABSENT)
+    context = Context(
+        patient=screening.patient, clinical=screening.clinical, absent_eye=next(absent, None)
+    )
+    kept = list(filter(stands, screening.proposal.grounds))
+    again = triage(images, context, kept, programme=screening.programme or PROGRAMME)
+    return [r for r in again.grounds if r.code.basis == Basis.RULE or stands(r)]

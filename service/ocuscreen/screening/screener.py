@@ -14,7 +14,7 @@ from ocuscreen.domain.context import Context, Patient, patient_group
 from ocuscreen.domain.errors import InvalidRequest, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import PROGRAMME, Finding
 from ocuscreen.domain.quality import Problem
-from ocuscreen.domain.reasons import Reason
+from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import ImageResult, NotScreened, Screening
 from ocuscreen.domain.vocabulary import Eye, Modality, Status, Triage
 from ocuscreen.imaging.file import File, images_of
@@ -78,7 +78,7 @@ class Screener:
         *,
         grade_all: bool = False,
         keep_unreadable: bool = False,
-        doubts: Sequence[str] = (),
+        doubts: Sequence[ReasonCode] = (),
     ) -> Screening:
         """A first, preliminary revision.
 
@@ -102,12 +102,14 @@ class Screener:
             seen.append(one.map(partial(self._finished, order, context, opinions)))
             unread += why_unread
         images = side_by_side([one.served for one in seen])
-        reasons = [*clinical_reasons(opinions), *map(Reason, doubts), *unread]
+        reasons = [*clinical_reasons(opinions), *(Reason(code=code) for code in doubts), *unread]
         study_uid = next((image.dicom.study_uid for image in images if image.dicom), None)
         reasons += self._rises(images, context, study_uid)
         if lowered_for := _lowered_for(equalised, group, images):
-            said = f"This site refers at a lower threshold for the patient's group ({lowered_for})"
-            reasons.append(Reason(said, Triage.GREEN))
+            named = {"group": lowered_for}
+            reasons.append(
+                Reason(code=ReasonCode.LOWERED_THRESHOLD, values=named, triage=Triage.GREEN)
+            )
         # The fundus bundle's gate sees every picture.
         used = {Modality.FUNDUS, *(image.modality for image in images)}
         return Screening(
@@ -121,6 +123,7 @@ class Screener:
             order_number=context.order_number,
             captured_at=context.captured_at,
             clinical=context.clinical,
+            programme=self._programme,
             threshold_group=lowered_for,
             images=side_by_side([one.shown for one in seen]) if grade_all else images,
             not_screened=[
@@ -178,7 +181,9 @@ def _awaited(
             raise type(error)(f"{name}: {error}") from error
         quality = refused(Problem.UNREADABLE)
         image = ImageResult(name=name, modality=Modality.OTHER, quality=quality)
-        return Outcome(image, image), [Reason(f"Why an image could not be read: {error}")]
+        return Outcome(image, image), [
+            Reason(code=ReasonCode.DECODING_FAILED, values={"cause": str(error)})
+        ]
 
 
 def _check(files: Sequence[File], sources: Sequence[object], context: Context) -> None:

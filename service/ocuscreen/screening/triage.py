@@ -1,27 +1,29 @@
 """From one patient's images to a decision, a colour and the reasons for both."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.findings import PROGRAMME, Finding
 from ocuscreen.domain.quality import Problem
-from ocuscreen.domain.reasons import Reason
+from ocuscreen.domain.reasons import Reason, ReasonCode, gravest_first, sentences
 from ocuscreen.domain.results import (
     EyeResult,
     ImageResult,
     Verdict,
-    by_eye,
+    by_place,
     largest_cdr,
     not_assessed,
+    position_in,
 )
-from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Triage, Urgency, side_of
+from ocuscreen.domain.review import Proposal
+from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Triage, Urgency
 from ocuscreen.screening.eye import eye_reasons
 from ocuscreen.screening.fundus.disc import CDR_ASYMMETRY
 
 REFERRAL_IOP_MMHG = 24
 URGENT_IOP_MMHG = 32
 ADULT_YEARS = 18
+CHILD = Reason(code=ReasonCode.CHILD, values={"years": ADULT_YEARS}, triage=Triage.RED)
 
 
 def triage(
@@ -32,13 +34,17 @@ def triage(
     age_years: float | None = None,
     programme: Sequence[Finding] = PROGRAMME,
 ) -> Verdict:
-    """A patient is as bad as their worst eye. `others` are reasons from outside the images."""
+    """Decides for one patient, by their worst eye. `others` are reasons from outside the images."""
     if not images:
         raise ValueError("there is no verdict without an image")
     is_named = bool(context.patient and context.patient.id)
     eyes = {eye: _eye_result(eye, images, context) for eye in Eye}
     reasons = [
-        *(r for group in by_eye(images) for r in eye_reasons(group, programme, is_named=is_named)),
+        *(
+            reason.changed(eye=own[0].eye, image=position_in(place))
+            for place, own in by_place(images).items()
+            for reason in eye_reasons(own, programme, is_named=is_named)
+        ),
         *_of_asymmetry(images),
         *_of_pressure(context),
         *_of_labels(images, context),
@@ -46,14 +52,21 @@ def triage(
         *others,
     ]
     if age_years is not None and age_years < ADULT_YEARS:
-        reasons = _for_a_child(reasons)
-    reasons.sort(key=lambda reason: reason.gravity, reverse=True)
-    return Verdict(
-        decision=max((reason.decision for reason in reasons), key=list(Decision).index),
+        reasons.insert(0, CHILD)
+    if CHILD in reasons:
+        reasons = list(map(_for_a_child, reasons))
+    return Verdict(**dict(proposal_of(gravest_first(reasons))), eyes=eyes)
+
+
+def proposal_of(reasons: Sequence[Reason]) -> Proposal:
+    """The gravest decision, urgency and colour among the reasons, with their words."""
+    decisions = (reason.decision for reason in reasons)
+    return Proposal(
+        decision=max(decisions, key=list(Decision).index, default=Decision.NO_REFERRAL),
         urgency=Urgency.URGENT if any(reason.urgent for reason in reasons) else Urgency.ROUTINE,
         triage=Triage.worst(*(reason.triage for reason in reasons)),
-        reasons=list(dict.fromkeys(reason.text for reason in reasons)),
-        eyes=eyes,
+        reasons=sentences(reasons),
+        grounds=list(reasons),
     )
 
 
@@ -72,15 +85,10 @@ def _eye_result(eye: Eye, images: Sequence[ImageResult], context: Context) -> Ey
     return EyeResult(status=status, not_assessed=not_assessed(own))
 
 
-def _for_a_child(reasons: Sequence[Reason]) -> list[Reason]:
-    """A clinician reads it, however good a retake might be."""
-    return [
-        Reason(f"Patients under {ADULT_YEARS} are outside the intended use", Triage.RED),
-        *(
-            replace(r, decision=Decision.NO_REFERRAL) if r.decision == Decision.RETAKE else r
-            for r in reasons
-        ),
-    ]
+def _for_a_child(reason: Reason) -> Reason:
+    """Asks for no retake: a clinician must read a child's images, however good they are."""
+    is_retake = reason.decision == Decision.RETAKE
+    return reason.changed(decision=Decision.NO_REFERRAL) if is_retake else reason
 
 
 def _asymmetry(images: Sequence[ImageResult]) -> dict[Eye, float]:
@@ -108,15 +116,16 @@ def side_by_side(images: Sequence[ImageResult]) -> list[ImageResult]:
 
 def _of_asymmetry(images: Sequence[ImageResult]) -> Iterator[Reason]:
     if ratios := _asymmetry(images):
-        each = ", ".join(f"{eye} {cdr:.2f}" for eye, cdr in ratios.items())
-        yield Reason(f"Vertical cup-to-disc ratios differ between the eyes: {each}")
+        yield Reason(code=ReasonCode.ASYMMETRY, values={str(e): cdr for e, cdr in ratios.items()})
 
 
 def _of_pressure(context: Context) -> Iterator[Reason]:
     for eye, clinical in context.clinical.items():
         if clinical.iop_mmhg is not None and clinical.iop_mmhg >= REFERRAL_IOP_MMHG:
             yield Reason(
-                f"{side_of(eye)}: intraocular pressure {clinical.iop_mmhg:g} mmHg",
+                code=ReasonCode.PRESSURE,
+                eye=eye,
+                values={"iop_mmhg": clinical.iop_mmhg},
                 decision=Decision.REFER,
                 urgent=clinical.iop_mmhg >= URGENT_IOP_MMHG,
             )
@@ -125,17 +134,18 @@ def _of_pressure(context: Context) -> Iterator[Reason]:
 def _of_labels(images: Sequence[ImageResult], context: Context) -> Iterator[Reason]:
     """Doubts about whether each eye was really seen."""
     for image in images:
-        if image.quality.gradable and image.eye_in_picture not in (None, image.eye):
-            yield Reason(f"{image.side}: the picture looks like a {image.eye_in_picture} eye")
+        if image.quality.gradable and image.eye_in_picture and image.eye_in_picture != image.eye:
+            shown = {"eye_in_picture": image.eye_in_picture}
+            yield Reason(code=ReasonCode.LOOKS_LIKE_OTHER_EYE, eye=image.eye, values=shown)
         if image.eye and image.eye == context.absent_eye:
-            yield Reason(f"{image.side}: said to be absent, but an image of it was sent")
+            yield Reason(code=ReasonCode.ABSENT_EYE_SENT, eye=image.eye)
         if Problem.UNREADABLE in image.quality.problems:
-            yield Reason(f"{image.side}: an image could not be read")
+            yield Reason(code=ReasonCode.UNREADABLE, eye=image.eye)
 
 
 def _of_missing_eyes(eyes: dict[Eye, EyeResult], images: Sequence[ImageResult]) -> Iterator[Reason]:
     unplaced = any(image.eye is None for image in images)
+    code = ReasonCode.NOT_IDENTIFIED if unplaced else ReasonCode.NOT_RECEIVED
     for eye, result in eyes.items():
         if result.status == EyeStatus.NOT_RECEIVED:
-            lack = "no image is known to be of it" if unplaced else "no image received"
-            yield Reason(f"{side_of(eye)}: {lack}")
+            yield Reason(code=code, eye=eye)

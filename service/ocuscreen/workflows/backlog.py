@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import Busy, OcuscreenError
+from ocuscreen.domain.reasons import ReasonCode
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import EyeStatus
 from ocuscreen.metrics import Metrics
-from ocuscreen.review.release import REOPENED
 from ocuscreen.settings import Settings
 from ocuscreen.store import flags, results, studies
 from ocuscreen.store.studies import StoredFile, Study
@@ -106,10 +106,12 @@ class Backlog:
         self._publisher.announce(screening)
         return True
 
-    def _screen(self, study: Study, stored: list[StoredFile], doubts: list[str]) -> Screening:
+    def _screen(
+        self, study: Study, stored: list[StoredFile], doubts: list[ReasonCode]
+    ) -> Screening:
         if study.draft:
             draft = Screening.model_validate_json(study.draft)
-            if set(doubts) <= set(draft.reasons):
+            if set(doubts) <= {reason.code for reason in draft.grounds}:
                 return draft
         context = Context.model_validate_json(study.context or "{}")
         with self._archive.files(stored, suspect=self._jobs.was_interrupted()) as files:
@@ -134,8 +136,8 @@ def queue_all(connection: Connection, client: JobClient) -> None:
         client.enqueue(connection, STUDY_JOB, study.id, study.id, study.file_count, False)
 
 
-def _standing(connection: Connection, study: Study) -> tuple[list[str], Screening | None]:
+def _standing(connection: Connection, study: Study) -> tuple[list[ReasonCode], Screening | None]:
     """The doubts that a new result must give, and the revision that it follows."""
     earlier = results.find(connection, study.id)
     doubts = doubts_of(flags.still_open(connection, [study.id])[study.id])
-    return [*doubts, *([REOPENED] if earlier and earlier.review else [])], earlier
+    return [*doubts, *([ReasonCode.REOPENED] if earlier and earlier.review else [])], earlier

@@ -8,6 +8,7 @@ import structlog
 from sqlalchemy import Connection
 
 from ocuscreen.domain.context import Context
+from ocuscreen.domain.reasons import ReasonCode
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Standing
 from ocuscreen.domain.revision import Flag, FlagKind
@@ -29,7 +30,7 @@ MUTUAL = {FlagKind.OTHER_PATIENT, FlagKind.MIXED_STUDY}
 log = structlog.get_logger()
 
 
-def doubts_of(raised: Iterable[Flag]) -> list[str]:
+def doubts_of(raised: Iterable[Flag]) -> list[ReasonCode]:
     return sorted({flag.kind.doubt for flag in raised if flag.kind.doubt})
 
 
@@ -50,7 +51,7 @@ class Publisher:
         self,
         files: Sequence[File],
         context: Context,
-        doubts: Sequence[str] = (),
+        doubts: Sequence[ReasonCode] = (),
         *,
         keep_unreadable: bool = False,
     ) -> Screening:

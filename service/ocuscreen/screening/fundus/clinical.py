@@ -14,9 +14,9 @@ from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.context import Clinical, Context
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.glaucoma import Streams
-from ocuscreen.domain.reasons import Reason
+from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import FindingResult, ImageResult
-from ocuscreen.domain.vocabulary import Decision, Eye, Sex, side_of
+from ocuscreen.domain.vocabulary import Decision, Eye, Sex
 from ocuscreen.inference.bundle import Bundle, Description
 from ocuscreen.inference.runtime import Networks
 
@@ -112,18 +112,13 @@ def with_clinical(
     return image.model_copy(update={"findings": image.findings | {Finding.GLAUCOMA: glaucoma}})
 
 
-def referral_by_values(eye: Eye) -> str:
-    """How its reason starts."""
-    return f"{side_of(eye)}: the clinical values suggest glaucoma"
-
-
-def clinical_reasons(opinions: Mapping[Eye, ClinicalRisk]) -> Iterator[Reason]:
-    """They hold whether or not the eye has a photograph."""
-    for eye, opinion in opinions.items():
-        if opinion.doubts:
-            risk = f"{side_of(eye)}: the clinical values raise the risk of glaucoma"
-            said = referral_by_values(eye) if opinion.refers else risk
+def clinical_reasons(risks: Mapping[Eye, ClinicalRisk]) -> Iterator[Reason]:
+    """A reason for each eye whose values raise a doubt, whether or not it has a photograph."""
+    for eye, risk in risks.items():
+        if risk.doubts:
             yield Reason(
-                f"{said} ({opinion.probability:.2f})",
-                decision=Decision.REFER if opinion.refers else Decision.NO_REFERRAL,
+                code=ReasonCode.CLINICAL_REFERRAL if risk.refers else ReasonCode.CLINICAL_RISK,
+                eye=eye,
+                values={"probability": risk.probability},
+                decision=Decision.REFER if risk.refers else Decision.NO_REFERRAL,
             )

@@ -9,9 +9,9 @@ import numpy as np
 
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.glaucoma import Point
-from ocuscreen.domain.reasons import Reason
+from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import ImageResult, Screening
-from ocuscreen.domain.vocabulary import Eye, Modality, side_of
+from ocuscreen.domain.vocabulary import Eye, Modality
 
 REPEATABILITY_LOGITS, REPEATABILITY_CDR = 3.5, 0.10
 """Two photographs of one healthy eye seldom differ by more. Only such an eye is green.
@@ -73,16 +73,13 @@ def rises(
     for eye in Eye:
         if not (now := DiscSummary.of(images, eye)):
             continue
-        side = side_of(eye)
         past = [
             p for p in points(history, eye) if p.captured_at.timestamp() <= captured_at.timestamp()
         ]
         if past:
             then = min(past[0], past[-1], key=lambda point: point.vertical_cdr)
             if round(now.vertical_cdr - then.vertical_cdr, 2) > REPEATABILITY_CDR:
-                yield _risen(
-                    f"{side}: vertical cup-to-disc ratio", then.vertical_cdr, now.vertical_cdr, then
-                )
+                yield _risen(ReasonCode.CUP_GROWN, eye, then.vertical_cdr, now.vertical_cdr, then)
         if alike := [point for point in past if point.model == model]:
             then = min(alike[0], alike[-1], key=lambda point: point.glaucoma_probability)
             rise = raw_logit(now.probability, temperature) - raw_logit(
@@ -90,7 +87,7 @@ def rises(
             )
             if rise > REPEATABILITY_LOGITS:
                 yield _risen(
-                    f"{side}: glaucoma risk", then.glaucoma_probability, now.probability, then
+                    ReasonCode.RISK_RISEN, eye, then.glaucoma_probability, now.probability, then
                 )
 
 
@@ -100,8 +97,6 @@ def raw_logit(probability: float, temperature: float) -> float:
     return temperature * float(np.log(held / (1 - held)))
 
 
-def _risen(what: str, before: float, after: float, then: Point) -> Reason:
-    return Reason(
-        f"{what} has risen from {before:.2g} on {then.captured_at.date()} to {after:.2g}, "
-        "which is more than repeat photographs differ"
-    )
+def _risen(code: ReasonCode, eye: Eye, before: float, after: float, then: Point) -> Reason:
+    date = then.captured_at.date().isoformat()
+    return Reason(code=code, eye=eye, values={"before": before, "after": after, "date": date})

@@ -1,0 +1,64 @@
+"""Rows as release 1.0.0 wrote them, brought up to date."""
+
+import json
+
+import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, insert
+
+from ocuscreen.domain.review import Opinion
+from ocuscreen.resources import shipped
+from ocuscreen.review.signing import signed
+from ocuscreen.store import results
+from ocuscreen.store.database import open_database
+from tests.results import image, screening
+
+
+@pytest.fixture
+def upgraded(site, engine):
+    """Stores rows under the schema of 1.0.0, and gives a connection to the migrated database."""
+    tables = MetaData()
+    tables.reflect(engine)
+    tables.drop_all(engine)
+    config = Config()
+    config.set_main_option("script_location", str(shipped("migrations")))
+
+    def upgraded(**rows):
+        with engine.begin() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "0005")
+            tables.clear()
+            tables.reflect(connection)
+            for name, own in rows.items():
+                connection.execute(insert(tables.tables[name]), own)
+        open_database(site.database).dispose()
+        return engine.connect()
+
+    return upgraded
+
+
+def as_released(result, **fields):
+    """The rows of a screening whose one revision has only the fields of 1.0.0."""
+    document = result.model_dump(mode="json", exclude={"grounds", "programme", "flags"}) | fields
+    counts = {"file_count": 1, "settled_count": 1, "revision": 1}
+    return {
+        "screenings": [{"id": result.id, **counts}],
+        "revisions": [{"screening_id": result.id, "revision": 1, "document": json.dumps(document)}],
+    }
+
+
+def test_a_waiting_results_reasons_outlast_an_override(upgraded):
+    lasting = [
+        "Right eye: the clinical values suggest glaucoma (0.91)",
+        "Patients under 18 are outside the intended use",
+        "The study also holds images of another patient",
+    ]
+    before = screening(image("left", "positive"))
+    with upgraded(**as_released(before, reasons=[*before.reasons, *lasting])) as connection:
+        stored = results.find(connection, before.id)
+    assert stored.reasons == [*before.reasons, *lasting]
+    opinion = Opinion(revision=1, action="override", findings={"left": {"glaucoma": False}})
+    after = signed(stored, opinion, "Dr Lee")
+    assert after.decision == "refer"
+    assert set(lasting) <= set(after.reasons)
