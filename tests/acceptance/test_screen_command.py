@@ -96,5 +96,6 @@ def test_the_demo_ends_by_itself_with_a_colour_and_an_overlay(tmp_path):
 
 
 def test_nothing_but_training_loads_torch():
-    program = "import sys, ocuscreen.server, ocuscreen.cli.validate; print('torch' in sys.modules)"
+    modules = "ocuscreen.server, ocuscreen.evaluation.report.page, ocuscreen.evaluation.cards.oct"
+    program = f"import sys, {modules}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

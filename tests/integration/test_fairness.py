@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from scipy.stats import norm
 
-from ocuscreen.cli.validate import calibrate_manifest
+from ocuscreen.cli.validate import calibrate
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.findings import Finding
@@ -132,7 +132,7 @@ def test_calibrating_by_a_column_lowers_the_group_that_is_missed(tmp_path, capsy
     lines = [f"{r.path},{mark}" for (r, _), mark in zip(seen, marks, strict=False)]
     (tmp_path / "eyes.csv").write_text("\n".join(["path,Home clinic,glaucoma,split", *lines]))
 
-    calibrate_manifest(tmp_path / "eyes.csv", tmp_path / "out", None, "Home clinic")
+    calibrate(tmp_path / "eyes.csv", tmp_path / "out", None, "Home clinic")
     described = read_models(tmp_path / "out").fundus.description
     ((group, threshold),) = described.equalised.thresholds["glaucoma"].items()
     assert group == "west"

@@ -10,8 +10,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from demo.camera import volume
-from ocuscreen.cli.oct import replace_rules
-from ocuscreen.cli.validate import evaluate_manifest
+from ocuscreen.cli.oct import rules
+from ocuscreen.cli.validate import evaluate
 from ocuscreen.domain.errors import InvalidBundle
 from ocuscreen.evaluation.data.oct_labels import read_outlines
 from ocuscreen.evaluation.scoring import picture_of
@@ -113,7 +113,7 @@ def test_evaluate_routes_scans_as_the_service_does(tmp_path, retina):
         cv2.imwrite(str(tmp_path / f"{name}.png"), pixels)
     lines = ["path,modality,normal", "scan.png,oct,1", "unmarked.png,,1", "photograph.png,oct,1"]
     (tmp_path / "labels.csv").write_text("\n".join(lines))
-    evaluate_manifest(tmp_path / "labels.csv", tmp_path, [], [], [], [])
+    evaluate(tmp_path / "labels.csv", tmp_path, [], [], [], [])
     (report,) = json.loads((tmp_path / "oct.json").read_text())
     assert (report["pooled"]["images"], report["pooled"]["gate_problems"]) == (3, {"not_fundus": 1})
     assert "1 scans are not taken for OCT" in report["warnings"][0]
@@ -124,7 +124,7 @@ def test_an_edited_rule_table_is_a_new_bundle(tmp_path):
     table.write_text(table.read_text().replace("defining, common,  ", "defining, defining,"))
     with pytest.raises(InvalidBundle, match=r"rules\.csv does not match its checksum"):
         read_oct_bundle(tmp_path / "site")
-    replace_rules(table, tmp_path / "new", None)
+    rules(table, tmp_path / "new", None)
     before, after = read_oct_bundle(), read_oct_bundle(tmp_path / "new")
     assert before.label != after.label
     values = dict.fromkeys(before.description.biomarkers, 0.0)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from PIL import Image
 
-from ocuscreen.cli.oct import calibrate_scans
+from ocuscreen.cli.validate import calibrate_scans
 from ocuscreen.evaluation.data.manifest import read_manifest
 from ocuscreen.evaluation.data.oct_labels import read_outlines
 from ocuscreen.evaluation.scoring import score_scans

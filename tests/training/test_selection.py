@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ocuscreen.cli.oct import select_biomarkers
+from ocuscreen.cli.oct import select
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.evaluation.biomarker_selection import Candidate, brute_force_front, nsga2_front
 
@@ -59,7 +59,7 @@ def test_the_command_plots_the_front_of_a_table(tmp_path, capsys):
     table, plot = tmp_path / "candidates.csv", tmp_path / "front.png"
     rows = ["a,0.9" + ",Defining" * 5, "b,0.8" + ",rare" * 5, "c,0.3" + ",common" * 5]
     table.write_text(HEADER + "\n".join(rows))
-    select_biomarkers(table, plot, None, 0)
+    select(table, plot, None, 0)
     assert "found 2 of the 2 points" in capsys.readouterr().out
     assert Image.open(plot).format == "PNG"
 
@@ -76,4 +76,4 @@ def test_the_command_plots_the_front_of_a_table(tmp_path, capsys):
 def test_a_faulty_table_is_refused(tmp_path, row, cause):
     (tmp_path / "t.csv").write_text(f"{HEADER}a,0.9{',rare' * 5}\n{row}")
     with pytest.raises(InvalidManifest, match=cause):
-        select_biomarkers(tmp_path / "t.csv", tmp_path / "front.png", None, 0)
+        select(tmp_path / "t.csv", tmp_path / "front.png", None, 0)

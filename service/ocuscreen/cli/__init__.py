@@ -1,4 +1,7 @@
-"""The command line."""
+"""The command line.
+
+Each command imports its large libraries only when it runs, so that `--help` answers at once.
+"""
 
 import sys
 from typing import Annotated
@@ -6,9 +9,10 @@ from typing import Annotated
 import typer
 
 from ocuscreen import __version__
-from ocuscreen.cli.commands import (
+from ocuscreen.cli import (
     administer,
     backup,
+    check,
     models,
     monitor,
     oct,
@@ -19,7 +23,7 @@ from ocuscreen.cli.commands import (
     users,
     validate,
 )
-from ocuscreen.cli.commands.shared import examples
+from ocuscreen.cli.shared import examples
 from ocuscreen.domain.errors import OcuscreenError
 
 app = typer.Typer(
@@ -38,6 +42,7 @@ app.add_typer(screen.app)
 app.add_typer(progression.app)
 app.add_typer(serve.app)
 app.add_typer(administer.app)
+app.add_typer(check.app)
 app.add_typer(users.app)
 app.add_typer(backup.app)
 app.add_typer(models.app)

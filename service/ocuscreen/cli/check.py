@@ -1,39 +1,42 @@
 """`ocuscreen check`: tries each thing that the service depends on."""
 
+from __future__ import annotations
+
 import io
+import os
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
-from ocuscreen.access import tls
+import typer
+
+from ocuscreen.cli.shared import examples
 from ocuscreen.domain.errors import OcuscreenError
-from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.screening.models import read_models
-from ocuscreen.screening.screener import Screener
-from ocuscreen.settings import Settings, read_settings
-from ocuscreen.store import deliveries, studies
-from ocuscreen.store.database import OUTAGES, open_database
-from ocuscreen.store.storage import open_storage
-from ocuscreen.visual_field.forecast import ProgressionDescription
-from ocuscreen.workflows.routes import DESTINATIONS, destinations
 
-FIXES: dict[str, str] = {
+if TYPE_CHECKING:
+    from ocuscreen.settings import Settings
+
+app = typer.Typer()
+FIXES = {
     "database": "OCUSCREEN_DATA_DIR, or OCUSCREEN_DATABASE_URL, must be writable by this user",
     "storage": "OCUSCREEN_DATA_DIR, or OCUSCREEN_STORAGE_URL, must be writable and have room; "
     "for a bucket, check the AWS_* variables",
     "models": "point OCUSCREEN_MODELS_DIR at whole bundles, or unset it for the shipped ones",
     "gpu": "install the NVIDIA driver and ocuscreen's 'gpu' extra, or set OCUSCREEN_DEVICE=cpu",
     "network": "correct that setting",
-    **{
-        str(name): f"check OCUSCREEN_{name.upper()}_URL, and that it is up and lets this machine in"
-        for name in DESTINATIONS
-    },
 }
 
 
-def check_all() -> bool:
-    """Prints a line for each trial, and says whether all passed."""
+@app.command(epilog=examples("OCUSCREEN_EMR_URL=mllp://emr.example.org:2575 ocuscreen check"))
+def check() -> None:
+    """Test the database, storage, models, GPU and each destination, and say what to fix."""
+    from ocuscreen.settings import read_settings
+    from ocuscreen.store.database import OUTAGES
+    from ocuscreen.workflows.routes import DESTINATIONS
+
+    os.umask(0o077)
     settings = read_settings()
-    trials: dict[str, Callable[[Settings], str]] = {
+    probes: dict[str, Callable[[Settings], str]] = {
         "database": _database,
         "storage": _storage,
         "models": _models,
@@ -42,16 +45,26 @@ def check_all() -> bool:
         **{name: partial(_destination, name) for name in DESTINATIONS},
     }
     passed = True
-    for name, trial in trials.items():
+    for name, probe in probes.items():
         try:
-            print(f"ok      {name:9}{trial(settings)}", flush=True)
+            print(f"ok      {name:9}{probe(settings)}", flush=True)
         except (OcuscreenError, *OUTAGES) as error:
             passed = False
-            print(f"FAILED  {name:9}{str(error).splitlines()[0]}\n{'':17}Fix: {FIXES[name]}")
-    return passed
+            print(f"FAILED  {name:9}{str(error).splitlines()[0]}\n{'':17}Fix: {_fix(name)}")
+    if not passed:
+        raise typer.Exit(1)
+
+
+def _fix(name: str) -> str:
+    destination = f"check OCUSCREEN_{name.upper()}_URL, and that it is up and lets this machine in"
+    return FIXES.get(name, destination)
 
 
 def _database(settings: Settings) -> str:
+    from ocuscreen.store import deliveries, studies
+    from ocuscreen.store.database import open_database
+    from ocuscreen.workflows.routes import DESTINATIONS
+
     settings.data_dir.mkdir(parents=True, exist_ok=True)
     with open_database(settings.database).begin() as connection:
         studies.lock(connection, "")
@@ -64,8 +77,10 @@ def _database(settings: Settings) -> str:
 
 
 def _storage(settings: Settings) -> str:
+    from ocuscreen.store.storage import open_storage
+
     storage = open_storage(settings)
-    key = storage.put(io.BytesIO(b"a trial"))
+    key = storage.put(io.BytesIO(b"a probe"))
     with storage.fetched([key]):
         storage.remove(key)
     storage.check_room()
@@ -73,12 +88,20 @@ def _storage(settings: Settings) -> str:
 
 
 def _models(settings: Settings) -> str:
+    from ocuscreen.inference.bundle import read_bundle
+    from ocuscreen.screening.models import read_models
+    from ocuscreen.screening.screener import Screener
+    from ocuscreen.visual_field.forecast import ProgressionDescription
+
     read_bundle(ProgressionDescription, settings.models_dir)
     with Screener(read_models(settings.models_dir), "cpu") as screener:
         return ", ".join(f"{kind} {label}" for kind, label in screener.models.items())
 
 
 def _gpu(settings: Settings) -> str:
+    from ocuscreen.screening.models import read_models
+    from ocuscreen.screening.screener import Screener
+
     if settings.device == "cpu":
         return "not used, since OCUSCREEN_DEVICE is cpu"
     # With the shipped bundles, so that a fault in a site's own is not blamed on the GPU.
@@ -87,6 +110,8 @@ def _gpu(settings: Settings) -> str:
 
 
 def _network(settings: Settings) -> str:
+    from ocuscreen.access import tls
+
     settings.check_network()
     if tls.listening(settings, asks_certificate=True):
         return f"{settings.host}, with TLS{'' if settings.dicom_tls else ' for HTTP only'}"
@@ -94,5 +119,7 @@ def _network(settings: Settings) -> str:
 
 
 def _destination(name: str, settings: Settings) -> str:
+    from ocuscreen.workflows.routes import destinations
+
     destination = destinations(settings).get(name)
     return destination.probe() if destination else "not set"

@@ -1,61 +1,33 @@
-"""The OCT side of `evaluate` and `calibrate`, and the commands `select` and `rules`."""
+"""`ocuscreen select` and `ocuscreen rules`."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import TypeAdapter
-from rich.console import Console
+import typer
 
-from ocuscreen.cli.summary import oct_summary
-from ocuscreen.cli.terminal import console, titled_table
+from ocuscreen.cli.shared import Models, NewBundle, console, examples, titled_table
 from ocuscreen.domain.errors import InvalidManifest, InvalidSettings
-from ocuscreen.evaluation.calibration.oct import calibrated_oct
-from ocuscreen.evaluation.cards.oct import describe_oct_fit, oct_card
-from ocuscreen.evaluation.report.oct import OctReport, oct_report
-from ocuscreen.evaluation.scoring import ScoredScan
-from ocuscreen.inference.bundle import refuse_to_overwrite
-from ocuscreen.inference.oct import RULES_FILE, OctBundle, read_oct_bundle
-from ocuscreen.inference.rules import parse_rules
-from ocuscreen.settings import read_settings
+
+app = typer.Typer()
 
 
-def report_scans(runs: Iterable[tuple[OctBundle, Sequence[ScoredScan]]], out: Path) -> None:
-    reports = [oct_report(scored, bundle) for bundle, scored in runs]
-    page = Console(markup=False, highlight=False, emoji=False, record=True, width=110)
-    for report in reports:
-        page.print(*oct_summary(report))
-        for warning in report.warnings:
-            page.print(f"Warning: {warning}", style="yellow")
-    out.mkdir(parents=True, exist_ok=True)
-    page.save_html(out / "oct.html")
-    (out / "oct.json").write_bytes(TypeAdapter(list[OctReport]).dump_json(reports, indent=2))
-    print(f"Wrote the OCT report to {out / 'oct.html'}, and its figures to {out / 'oct.json'}")
-
-
-def calibrate_scans(
-    fitting: Sequence[ScoredScan], checking: Sequence[ScoredScan], before: OctBundle, out: Path
+@app.command(epilog=examples("ocuscreen select --plot front.png"))
+def select(
+    table: Annotated[
+        Path | None, typer.Argument(help="A CSV of candidates; else the OCT bundle's detectors.")
+    ] = None,
+    plot: Annotated[Path, typer.Option(metavar="FILE", help="For the front, as a PNG.")] = Path(
+        "front.png"
+    ),
+    models: Models = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
-    after = calibrated_oct(before, fitting, at_site=True)
-    folder = after.write(out, oct_card(after))
-    print(f"{describe_oct_fit(after.description)}\n\nBefore and after, on other patients:")
-    report_scans([(before, checking), (after, checking)], out)
-    print(f"Wrote the bundle to {folder}. To serve it, set OCUSCREEN_MODELS_DIR={out}")
+    """Choose OCT biomarkers by NSGA-II, and plot the Pareto front."""
+    from ocuscreen.inference.oct import read_oct_bundle
+    from ocuscreen.settings import read_settings
 
-
-def replace_rules(table: Path, out: Path, models: Path | None) -> None:
-    refuse_to_overwrite(out, "oct")
-    before, content = read_oct_bundle(read_settings(models).models_dir), table.read_bytes()
-    parse_rules(content, str(table))
-    after = replace(before, files={**before.files, RULES_FILE: content})
-    folder = after.write(out, oct_card(after))
-    print(
-        f"Wrote the bundle {after.label} to {folder}. To serve it, set OCUSCREEN_MODELS_DIR={out}"
-    )
-
-
-def select_biomarkers(table: Path | None, plot: Path, models: Path | None, seed: int) -> None:
     if not find_spec("pymoo"):
         raise InvalidSettings("selection needs the 'train' extra: pip install '.[train]'")
     from ocuscreen.evaluation import biomarker_selection
@@ -78,8 +50,31 @@ def select_biomarkers(table: Path | None, plot: Path, models: Path | None, seed:
     exact = []
     if len(candidates) <= biomarker_selection.MAX_FOR_BRUTE_FORCE:
         exact = biomarker_selection.brute_force_front(candidates)
-        found = {(choice.performance, choice.significance) for choice in front}
-        hits = sum((choice.performance, choice.significance) in found for choice in exact)
+        reached = {(choice.performance, choice.significance) for choice in front}
+        hits = sum((choice.performance, choice.significance) in reached for choice in exact)
         print(f"NSGA-II found {hits} of the {len(exact)} points that brute force gives.")
     biomarker_selection.plot_front(front, exact).savefig(plot, format="png")
     print(f"Wrote the plot to {plot}")
+
+
+@app.command(epilog=examples("ocuscreen rules rules.csv --out site-models/"))
+def rules(
+    table: Annotated[Path, typer.Argument(help="An edited copy of the OCT bundle's rules.csv.")],
+    out: NewBundle = Path("edited"),
+    models: Models = None,
+) -> None:
+    """Check an edited AMD rule table, and make a new bundle with it."""
+    from ocuscreen.evaluation.cards.oct import oct_card
+    from ocuscreen.inference.bundle import refuse_to_overwrite
+    from ocuscreen.inference.oct import RULES_FILE, read_oct_bundle
+    from ocuscreen.inference.rules import parse_rules
+    from ocuscreen.settings import read_settings
+
+    refuse_to_overwrite(out, "oct")
+    before, content = read_oct_bundle(read_settings(models).models_dir), table.read_bytes()
+    parse_rules(content, str(table))
+    after = replace(before, files={**before.files, RULES_FILE: content})
+    folder = after.write(out, oct_card(after))
+    print(
+        f"Wrote the bundle {after.label} to {folder}. To serve it, set OCUSCREEN_MODELS_DIR={out}"
+    )

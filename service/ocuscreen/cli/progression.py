@@ -1,29 +1,45 @@
 """`ocuscreen progression`."""
 
-import json
-from collections.abc import Sequence
-from datetime import date
-from pathlib import Path
+from __future__ import annotations
 
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 from rich import box
 from rich.table import Table
 
-from ocuscreen.cli.terminal import console
-from ocuscreen.domain.progression import FieldHistory, Progression
-from ocuscreen.domain.results import DISCLAIMER
-from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.settings import read_settings
-from ocuscreen.visual_field.forecast import Forecaster, ProgressionDescription
-from ocuscreen.visual_field.visits import Whose, read_visits
+from ocuscreen.cli.shared import Models, console, examples
+
+if TYPE_CHECKING:
+    from ocuscreen.domain.progression import FieldHistory, Progression
+    from ocuscreen.visual_field.visits import Whose
+
+app = typer.Typer()
 
 
-def follow_visits(
-    file: Path,
-    forecast_dates: Sequence[date],
-    date_order: str | None,
-    as_json: bool,
-    models: Path | None,
+@app.command(epilog=examples("ocuscreen progression visits.csv --forecast 2030-01-01"))
+def progression(
+    file: Annotated[Path, typer.Argument(help="A CSV file with a date and an MD for each visit.")],
+    forecast: Annotated[
+        list[datetime] | None, typer.Option(formats=["%Y-%m-%d"], help="A date to forecast.")
+    ] = None,
+    date_order: Annotated[
+        str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates such as 03/04/2021.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One line of JSON for each eye.")] = False,
+    models: Models = None,
 ) -> None:
+    """Give the slope, a forecast and the risk of progression from visual fields."""
+    from ocuscreen.domain.results import DISCLAIMER
+    from ocuscreen.inference.bundle import read_bundle
+    from ocuscreen.settings import read_settings
+    from ocuscreen.visual_field.forecast import Forecaster, ProgressionDescription
+    from ocuscreen.visual_field.visits import read_visits
+
+    forecast_dates = [moment.date() for moment in forecast or []]
     histories = read_visits(file, date_order, forecast_dates)
     forecaster = Forecaster(read_bundle(ProgressionDescription, read_settings(models).models_dir))
     for whose, history in histories.items():

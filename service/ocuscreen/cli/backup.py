@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ocuscreen.cli.commands import site
-from ocuscreen.cli.commands.shared import examples
+from ocuscreen.cli import shared
+from ocuscreen.cli.shared import examples
 
 if TYPE_CHECKING:
     from ocuscreen.workflows.backup import Copied
@@ -19,7 +19,7 @@ def backup(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")
     """Copy the site's database and images into a folder. The service may be running."""
     from ocuscreen.workflows.backup import back_up
 
-    _report(back_up(site.archive(migrating=False), folder, site.actor()), "backed up")
+    _report(back_up(shared.archive(migrating=False), folder, shared.actor()), "backed up")
 
 
 @app.command(
@@ -36,9 +36,9 @@ def restore(
     from ocuscreen.settings import read_settings
     from ocuscreen.workflows.backup import restore
 
-    archive, scratch = site.archive(creating=True), read_settings().data_dir
+    archive, scratch = shared.archive(creating=True), read_settings().data_dir
     scratch.mkdir(parents=True, exist_ok=True)
-    _report(restore(folder, archive, scratch, site.actor()), "restored")
+    _report(restore(folder, archive, scratch, shared.actor()), "restored")
 
 
 def _report(copied: "Copied", done: str) -> None:

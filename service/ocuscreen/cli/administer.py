@@ -1,13 +1,12 @@
 """The operator's commands. They work on the service's database, whether or not it is running."""
 
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ocuscreen.cli.commands import site
-from ocuscreen.cli.commands.shared import examples
+from ocuscreen.cli import shared
+from ocuscreen.cli.shared import examples
 from ocuscreen.domain.errors import NotFound
 from ocuscreen.domain.vocabulary import Role
 
@@ -31,7 +30,7 @@ def create_key(name: str, role: Role = Role.SUBMIT) -> None:
     """Print a new key, which is shown only this once."""
     from ocuscreen.access.keys import Keys
 
-    print(Keys(site.database(creating=True)).make(name, role, site.actor()))
+    print(Keys(shared.database(creating=True)).make(name, role, shared.actor()))
 
 
 @keys.command("list")
@@ -39,8 +38,8 @@ def list_keys() -> None:
     """List every key's name and role."""
     from ocuscreen.access.keys import Keys
 
-    listed = Keys(site.database()).listed().items()
-    site.print_table(
+    listed = Keys(shared.database()).listed().items()
+    shared.print_table(
         "name role state", ((k.name, k.role, "revoked" if r else "active") for k, r in listed)
     )
 
@@ -50,7 +49,7 @@ def revoke_key(name: str) -> None:
     """Stop a key from working, at once."""
     from ocuscreen.access.keys import Keys
 
-    Keys(site.database()).revoke(name, site.actor())
+    Keys(shared.database()).revoke(name, shared.actor())
 
 
 @deliveries.command("list")
@@ -62,7 +61,7 @@ def list_deliveries(
     """List reports that were refused, or are still to be sent, and why."""
     from ocuscreen.store.deliveries import DeliveryState, in_state
 
-    with site.database().connect() as connection:
+    with shared.database().connect() as connection:
         _print_deliveries(in_state(connection, DeliveryState(state), destination, limit))
 
 
@@ -75,8 +74,8 @@ def replay_deliveries(
     from ocuscreen.workflows.delivery import replay
     from ocuscreen.workflows.jobs import JobClient
 
-    engine = site.database()
-    if not (queued := replay(engine, JobClient(engine), screening, destination, site.actor())):
+    engine = shared.database()
+    if not (queued := replay(engine, JobClient(engine), screening, destination, shared.actor())):
         raise NotFound("there is no such refused report")
     _print_deliveries(queued)
 
@@ -90,9 +89,9 @@ def audit(
     """List who read or changed which result, newest first."""
     from ocuscreen.store.audit import newest
 
-    with site.database().connect() as connection:
+    with shared.database().connect() as connection:
         entries = newest(connection, screening, actor, None, limit)
-    site.print_table(
+    shared.print_table(
         "time actor action screening revision detail",
         (
             (f"{e.at:%Y-%m-%dT%H:%M:%SZ}", e.actor, e.action, e.screening_id, e.revision, e.detail)
@@ -110,10 +109,10 @@ def erase(
     """Delete one patient's results and images for good."""
     from ocuscreen.workflows.erasure import erase_patient
 
-    archive = site.archive()
+    archive = shared.archive()
     if not yes:
         typer.confirm(f"Erase everything stored for {patient_id}?", abort=True)
-    done = erase_patient(archive, patient_id.strip(), issuer or None, site.actor())
+    done = erase_patient(archive, patient_id.strip(), issuer or None, shared.actor())
     for other in done.other_issuers:
         print(f"This id is also stored with {f'--issuer {other}' if other else 'no issuer'}.")
     if not done.erased:
@@ -121,27 +120,8 @@ def erase(
     print(f"Screenings erased: {len(done.erased)}")
 
 
-@app.command(epilog=examples("OCUSCREEN_EMR_URL=mllp://emr.example.org:2575 ocuscreen check"))
-def check() -> None:
-    """Test the database, storage, models, GPU and each destination, and say what to fix."""
-    from ocuscreen.cli.check import check_all
-
-    os.umask(0o077)
-    if not check_all():
-        raise typer.Exit(1)
-
-
-@app.command(epilog=examples("ocuscreen migrate"))
-def migrate() -> None:
-    """Bring the database's tables up to date, as `serve` does when it starts."""
-    from ocuscreen.workflows.jobs import migrate_queues
-
-    migrate_queues(site.database(creating=True))
-    print("The database is up to date.")
-
-
 def _print_deliveries(listed: Iterable["Delivery"]) -> None:
-    site.print_table(
+    shared.print_table(
         "screening revision destination attempts fault answer",
         (
             (d.screening_id, d.revision, d.destination, d.attempts, d.detail, d.answer)

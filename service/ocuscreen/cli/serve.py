@@ -1,4 +1,4 @@
-"""`ocuscreen serve`."""
+"""`ocuscreen serve` and `ocuscreen migrate`."""
 
 import gc
 import os
@@ -6,7 +6,8 @@ import sys
 
 import typer
 
-from ocuscreen.cli.commands.shared import Models, examples
+from ocuscreen.cli import shared
+from ocuscreen.cli.shared import Models, examples
 
 app = typer.Typer()
 
@@ -24,3 +25,12 @@ def serve(models: Models = None) -> None:
     # A job that is waiting to retry would hold the process open. The next start resumes it.
     sys.stderr.flush()
     os._exit(0)
+
+
+@app.command(epilog=examples("ocuscreen migrate"))
+def migrate() -> None:
+    """Bring the database's tables up to date, as `serve` does when it starts."""
+    from ocuscreen.workflows.jobs import migrate_queues
+
+    migrate_queues(shared.database(creating=True))
+    print("The database is up to date.")

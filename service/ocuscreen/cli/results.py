@@ -1,6 +1,7 @@
-"""Results as a table, on the terminal or in a CSV file."""
+"""The output of `ocuscreen screen`: a table on the terminal, a CSV file, or lines of JSON."""
 
 import csv
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,21 +13,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from ocuscreen.batch import Failure, Outcome
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.quality import Problem
-from ocuscreen.domain.results import DISCLAIMER, OEDEMA_CAVEAT, FindingResult, Screening
+from ocuscreen.domain.results import DISCLAIMER, OEDEMA_CAVEAT, FindingResult
 from ocuscreen.domain.vocabulary import Urgency
 from ocuscreen.spreadsheet import as_text
-
-
-@dataclass(frozen=True)
-class Failure:
-    name: str
-    code: str
-    message: str
-
-
-Outcome = Screening | Failure
 
 
 @dataclass(frozen=True)
@@ -49,7 +41,7 @@ class ResultLine:
     error: str = ""
 
     def cells(self) -> dict[str, object]:
-        """With two columns for each finding, blank where it was not assessed."""
+        """Returns the CSV's cells, with two for each finding, blank where it was not assessed."""
         cells: dict[str, object] = {}
         for name, value in vars(self).items():
             if name != "findings":
@@ -60,7 +52,7 @@ class ResultLine:
         return cells
 
 
-def lines_of(outcome: Outcome) -> list[ResultLine]:
+def result_lines(outcome: Outcome) -> list[ResultLine]:
     if isinstance(outcome, Failure):
         return [ResultLine(outcome.name, error=outcome.message.removeprefix(f"{outcome.name}: "))]
     lines = []
@@ -118,3 +110,10 @@ def print_table(lines: Sequence[ResultLine]) -> None:
     console.print(table)
     console.print(", ".join(f"{count} {kind}" for kind, count in sorted(counts.items())) + ".")
     console.print(f"{OEDEMA_CAVEAT} {DISCLAIMER}", style="dim")
+
+
+def json_line(outcome: Outcome) -> str:
+    if isinstance(outcome, Failure):
+        error = {"code": outcome.code, "message": outcome.message}
+        return json.dumps({"name": outcome.name, "error": error})
+    return outcome.model_dump_json(ensure_ascii=True)

@@ -4,37 +4,37 @@ from collections.abc import Iterator, Mapping
 
 from rich.table import Table
 
-from ocuscreen.cli.terminal import counted, titled_table
+from ocuscreen.cli.shared import fraction, titled_table
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.cases import POOLED
 from ocuscreen.evaluation.report.content import BundleReport
 from ocuscreen.evaluation.report.oct import OctReport
 
 
-def summary(bundle: BundleReport) -> Iterator[Table]:
+def fundus_summary(bundle: BundleReport) -> Iterator[Table]:
     findings = titled_table(
-        f"Bundle {bundle.label}", "Finding", "Source", "AUC", "Diseased found", "Others cleared"
+        f"Bundle {bundle.label}", "Finding", "Source", "AUC", "Sensitivity", "Specificity"
     )
-    for finding, found in bundle.findings.items():
-        measured = [(source, f) for source, f in found.by_source.items() if f.auc]
-        for number, (source, f) in enumerate(measured or found.by_source.items()):
+    for finding, report in bundle.findings.items():
+        measured = [(source, f) for source, f in report.by_source.items() if f.auc]
+        for number, (source, f) in enumerate(measured or report.by_source.items()):
             auc = f"{f.auc.value:.3f}" if f.auc else ""
             name = "" if number else finding.code.meaning
-            findings.add_row(name, source, auc, counted(f.sensitivity), counted(f.specificity))
+            findings.add_row(name, source, auc, fraction(f.sensitivity), fraction(f.specificity))
     yield findings
 
     columns = "Diseased green", "Other disease green", "Normal green", "Normal referred", "Retaken"
     eyes = titled_table("The screening as a whole", "Source", *columns)
     for source, o in bundle.eyes.items():
         rates = o.diseased_green, o.other_disease_green, o.normal_green, o.normal_referred
-        eyes.add_row(source, *map(counted, (*rates, o.retaken)))
+        eyes.add_row(source, *map(fraction, (*rates, o.retaken)))
     yield eyes
 
     gaps = titled_table(
         "Largest gap between groups", "Finding", "By", "Miss rate", "False-alarm rate"
     )
-    for finding, found in bundle.findings.items():
-        for number, (column, fair) in enumerate(found.fairness.items()):
+    for finding, report in bundle.findings.items():
+        for number, (column, fair) in enumerate(report.fairness.items()):
             name = "" if number else finding.code.meaning
             gaps.add_row(name, column, *(_points(gap) for _, gap in fair.largest_gap))
     if gaps.rows:
@@ -71,13 +71,13 @@ def oct_summary(report: OctReport) -> tuple[Table, Table]:
     for source, figures in [*report.by_source.items(), *pooled.items()]:
         for name, f in figures.outputs.items():
             auc = f"{f.auc.value:.3f} ({f.auc.low:.2f}-{f.auc.high:.2f})" if f.auc else ""
-            rates = counted(f.sensitivity), counted(f.specificity)
+            rates = fraction(f.sensitivity), fraction(f.specificity)
             outputs.add_row(source, name, auc, *rates, _score(f.f1))
         triage.add_row(
             source,
-            counted(figures.four_classes),
+            fraction(figures.four_classes),
             _score(figures.mean_biomarker_f1),
-            *map(counted, (figures.wet_green, figures.amd_green, figures.normal_green)),
+            *map(fraction, (figures.wet_green, figures.amd_green, figures.normal_green)),
             f"{figures.gate_refused}/{figures.images}",
         )
     return outputs, triage

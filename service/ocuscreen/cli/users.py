@@ -1,12 +1,12 @@
-"""The commands that keep the users of the pages."""
+"""`ocuscreen users`: the accounts that sign in to the pages."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from ocuscreen.cli.commands import site
-from ocuscreen.cli.commands.shared import examples
+from ocuscreen.cli import shared
+from ocuscreen.cli.shared import examples
 from ocuscreen.domain.vocabulary import Role
 
 app = typer.Typer(
@@ -35,7 +35,7 @@ def create_user(
     from ocuscreen.access.users import User, Users, plain_name
 
     user, password = User(plain_name(name), full_name.strip() or name, role), _password(typed)
-    Users(site.database(creating=True)).make(user, password, site.actor())
+    Users(shared.database(creating=True)).make(user, password, shared.actor())
     if not typed:
         print(password)
 
@@ -46,7 +46,7 @@ def reset_password(name: str, typed: Typed = False) -> None:
     from ocuscreen.access.users import Users, plain_name
 
     password = _password(typed)
-    Users(site.database()).set_password(plain_name(name), password, site.actor())
+    Users(shared.database()).set_password(plain_name(name), password, shared.actor())
     if not typed:
         print(password)
 
@@ -56,9 +56,9 @@ def list_users() -> None:
     """List every user's name and role."""
     from ocuscreen.access.users import Users
 
-    listed = Users(site.database()).listed().items()
+    listed = Users(shared.database()).listed().items()
     rows = ((u.name, u.role, "removed" if gone else "active", u.full_name) for u, gone in listed)
-    site.print_table("name role state full_name", rows)
+    shared.print_table("name role state full_name", rows)
 
 
 @app.command("remove")
@@ -66,7 +66,7 @@ def remove_user(name: str) -> None:
     """Sign a user out at once, and for good. Their verdicts stay."""
     from ocuscreen.access.users import Users, plain_name
 
-    Users(site.database()).remove(plain_name(name), site.actor())
+    Users(shared.database()).remove(plain_name(name), shared.actor())
 
 
 def _password(typed: bool) -> str:
