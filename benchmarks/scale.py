@@ -1,4 +1,4 @@
-"""Times queries on a million screenings, and loads a service, for docs/how-to/sizing.md."""
+"""Times queries on a million screenings, and loads a service, for docs/explanation/capacity.md."""
 
 import argparse
 import json
