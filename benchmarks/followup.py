@@ -12,7 +12,7 @@ from ocuscreen import statistics
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Triage
 from ocuscreen.evaluation.calibration.equalising import equalised, gap_changes
-from ocuscreen.evaluation.cases import Columns, LabelledResult, cases_of, graded
+from ocuscreen.evaluation.cases import FindingArrays, LabelledResult, cases_of, graded_photographs
 from ocuscreen.evaluation.data.manifest import Row, read_manifest
 from ocuscreen.evaluation.data.measurements import inputs_of
 from ocuscreen.evaluation.report.fairness import by_column
@@ -30,7 +30,7 @@ GLAUCOMA = Finding.GLAUCOMA
 def fusion(rows: list[Row], _tables: Path, models: Path | None) -> None:
     stream = ClinicalStream(read_bundle(ClinicalDescription, models))
     threshold = read_bundle(FundusDescription, models).description.findings[GLAUCOMA].threshold
-    seen = graded([row for row in rows if row.source == "papila"], models)
+    seen = graded_photographs([row for row in rows if row.source == "papila"], models)
     diseased = np.array([row.glaucoma for row, _ in seen])
     alone = [image.findings[GLAUCOMA] for _, image in seen]
     opinions = [stream.opinion(inputs_of(row)) for row, _ in seen]
@@ -56,7 +56,9 @@ def fusion(rows: list[Row], _tables: Path, models: Path | None) -> None:
 def field_loss(rows: list[Row], tables: Path, models: Path | None) -> None:
     known = field_targets(rows, tables)
     estimator = FieldEstimator(read_bundle(FieldLossDescription, models))
-    served = [(r, i) for r, i in graded(list(known), models) if i.findings[GLAUCOMA].positive]
+    served = [
+        (r, i) for r, i in graded_photographs(list(known), models) if i.findings[GLAUCOMA].positive
+    ]
     learnt = np.stack([known[row] for row, _ in served if row.split == "train"])
     tested = [(row, image) for row, image in served if row.split == "test"]
     outputs = estimator.outputs(np.stack([ratios(image.disc) for _, image in tested]))
@@ -70,7 +72,7 @@ def field_loss(rows: list[Row], tables: Path, models: Path | None) -> None:
 def repeatability(rows: list[Row], _tables: Path, models: Path | None) -> None:
     temperature = read_bundle(FundusDescription, models).description.findings[GLAUCOMA].temperature
     eyes = defaultdict(list)
-    for row, image in graded([row for row in rows if row.source == "hygd"], models):
+    for row, image in graded_photographs([row for row in rows if row.source == "hygd"], models):
         if image.eye_in_picture:  # the source does not say which eye a photograph is of
             risk = raw_logit(image.findings[GLAUCOMA].probability, temperature)
             eye = row.glaucoma, row.split == "test", row.person, image.eye_in_picture
@@ -102,7 +104,7 @@ def fairness(rows: list[Row], _tables: Path, models: Path | None) -> None:
             print("on validation {:.3f} to {:.3f}".format(*fitted[finding]), end="; ")
             print(f"by chance alone {gap_by_chance(runs[0], finding):.3f}")
             for group in runs[0]:
-                one, other = (Columns(run[group], finding) for run in runs)
+                one, other = (FindingArrays(run[group], finding) for run in runs)
                 ill = one.diseased
                 print(
                     f"    {group}: missed {(~one.positive[ill]).sum()} to "
@@ -113,7 +115,9 @@ def fairness(rows: list[Row], _tables: Path, models: Path | None) -> None:
 
 def gap_by_chance(groups: dict[str, list[LabelledResult]], finding: Finding) -> float:
     """The mean gap that groups of these sizes would show if all had the same miss rate."""
-    missed = [~c.positive[c.diseased] for c in (Columns(own, finding) for own in groups.values())]
+    missed = [
+        ~c.positive[c.diseased] for c in (FindingArrays(own, finding) for own in groups.values())
+    ]
     sizes = np.array([len(flags) for flags in missed if len(flags)])
     draws = np.random.default_rng(0).binomial(
         sizes, np.concatenate(missed).mean(), (10_000, len(sizes))

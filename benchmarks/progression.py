@@ -10,7 +10,12 @@ import numpy as np
 
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.spreadsheet import read_table
-from ocuscreen.visual_field.backtest import as_request, first_alert, judge_alerts, judge_forecasts
+from ocuscreen.visual_field.backtest import (
+    as_request,
+    evaluate_alerts,
+    evaluate_forecasts,
+    first_alert,
+)
 from ocuscreen.visual_field.forecast import Forecaster, ProgressionDescription
 from ocuscreen.visual_field.series import FieldSeries
 from ocuscreen.visual_field.targets import BLIND_SPOT, NormalField
@@ -43,7 +48,7 @@ def main() -> None:
     eyes = read_cohort(options.tables / "uwhvf-visits.csv")[options.split]
 
     for title, given in (("MD, PSD and age", lambda series: series), ("MD alone", md_alone)):
-        f = judge_forecasts(forecaster, [replace(eye, series=given(eye.series)) for eye in eyes])
+        f = evaluate_forecasts(forecaster, [replace(eye, series=given(eye.series)) for eye in eyes])
         retests = [given(series) for series in retest_series(options.tables)]
         ever = sum(first_alert(forecaster, series) is not None for series in retests)
         at_end = sum(forecaster.assess(as_request(series)).alert for series in retests)
@@ -58,7 +63,7 @@ def main() -> None:
             f"  of {len(retests)} retested eyes, {ever} alerted at any visit, {at_end} at the last"
         )
 
-    a = judge_alerts(forecaster, [eye.series for eye in eyes])
+    a = evaluate_alerts(forecaster, [eye.series for eye in eyes])
     early = [months for months in a.lead_months if months > 0]
     print(
         f"Of {a.confirmed} eyes with confirmed progression, {len(a.lead_months)} were alerted by "

@@ -27,6 +27,19 @@ EYE_WORDS = {
 }
 PATIENT_HEADINGS = ("patient", "patient_id", "patientid", "mrn")
 M = TypeVar("M", bound=BaseModel)
+DATE_ORDERS = {
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+}
+UNAMBIGUOUS_DATES = (
+    "%Y %m %d",
+    "%Y %b %d",
+    *(f"{start} {year}" for start in ("%d %b", "%b %d") for year in ("%Y", "%y")),
+)
+TIME_OF_DAY = re.compile(r"[\st]\d\d?:\d\d.*")
+DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?\d+")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def read_table(
@@ -35,7 +48,7 @@ def read_table(
     synonyms: Mapping[str, str] | None = None,
     other_encoding: str = "utf-8",
 ) -> dict[int, dict[str, str]]:
-    """The filled cells of each row, by the row number that a spreadsheet shows.
+    """Reads the filled cells of each row, by the row number that a spreadsheet shows.
 
     The header is the first row that names every one of `key_columns`; titles above it and empty
     rows are passed over. Columns go by their `column_name`, or by what `synonyms` gives for it.
@@ -56,20 +69,58 @@ def read_table(
 
 
 def measurement(cell: str) -> str | None:
-    """A measurement as Python spells it, or None where the cell says that there is none."""
+    """Normalises a measurement for `float`, or returns None if the cell says that there is none."""
     plain = re.sub("[\u2212\u2013]", "-", cell.lower()).removesuffix("db")
     return None if plain in NOT_MEASURED else plain.replace(",", ".").strip()
 
 
 def parsed(model: type[M], row_number: int, cells: Mapping[str, object]) -> M:
-    """A row as a typed value, or an error that names the cell."""
+    """Validates a row as a typed value, or raises an error that names the cell."""
     try:
         return model.model_validate({k: v for k, v in cells.items() if k in model.model_fields})
     except ValidationError as error:
         fault = error.errors()[0]
         column = str(fault["loc"][0])
-        said = f"'{cells[column]}'; {fault['msg'].lower()}" if cells.get(column) else "blank"
-        raise InvalidManifest(f"row {row_number}: {column} is {said}") from error
+        cause = f"'{cells[column]}'; {fault['msg'].lower()}" if cells.get(column) else "blank"
+        raise InvalidManifest(f"row {row_number}: {column} is {cause}") from error
+
+
+def read_dates(cells: Mapping[int, str], order: str | None = None) -> dict[int, date]:
+    """Reads a column of dates, by row number.
+
+    The whole column has one order, which a day past the 12th gives away.
+    """
+    if order and order not in DATE_ORDERS:
+        raise InvalidManifest(f"there is no date order '{order}'; use {', '.join(DATE_ORDERS)}")
+    by_order: dict[str, dict[int, date]] = {
+        name: {} for name in DATE_ORDERS if order in (None, name)
+    }
+    for row, cell in cells.items():
+        days = {name: day for name in by_order if (day := _read_date(cell, name))}
+        if not days:
+            spelt = " in the same order as the others" if len(by_order) < len(DATE_ORDERS) else ""
+            raise InvalidManifest(
+                f"row {row}: '{cell}' is not a date{spelt}; write it like 2021-03-24"
+            )
+        by_order = {name: by_order[name] for name in days}
+        for name, day in days.items():
+            by_order[name][row] = day
+    # Those who write dates with dots put the day first.
+    if "dmy" in by_order and all(DOTTED_DATE.match(cell) for cell in cells.values()):
+        return by_order["dmy"]
+    for row, cell in cells.items():
+        if len({reading[row] for reading in by_order.values()}) > 1:
+            meanings = " or ".join(f"{days[row]} ({name})" for name, days in by_order.items())
+            raise InvalidManifest(
+                f"row {row}: the date '{cell}' is ambiguous: {meanings}. "
+                "Say which with --date-order, or write dates like 2021-03-24"
+            )
+    return next(iter(by_order.values()))
+
+
+def as_text(cell: object) -> object:
+    """Escapes text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def _text(path: Path, other_encoding: str) -> str:
@@ -102,63 +153,13 @@ def _records(header: list[str], rows: dict[int, list[str]]) -> dict[int, dict[st
     return records
 
 
-ORDERS = {
-    "dmy": ("%d %m %Y", "%d %m %y"),
-    "mdy": ("%m %d %Y", "%m %d %y"),
-    "ymd": ("%y %m %d",),
-}
-IN_ANY_ORDER = (
-    "%Y %m %d",
-    "%Y %b %d",
-    *(f"{start} {year}" for start in ("%d %b", "%b %d") for year in ("%Y", "%y")),
-)
-TIME_OF_DAY = re.compile(r"[\st]\d\d?:\d\d.*")
-DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d+")
-
-
-def read_dates(cells: Mapping[int, str], order: str | None = None) -> dict[int, date]:
-    """By row number. The whole column has one order, which a day past the 12th gives away."""
-    if order and order not in ORDERS:
-        raise InvalidManifest(f"there is no date order '{order}'; use {', '.join(ORDERS)}")
-    readings: dict[str, dict[int, date]] = {name: {} for name in ORDERS if order in (None, name)}
-    for row, cell in cells.items():
-        days = {name: day for name in readings if (day := _read(cell, name))}
-        if not days:
-            spelt = " in the same order as the others" if len(readings) < len(ORDERS) else ""
-            raise InvalidManifest(
-                f"row {row}: '{cell}' is not a date{spelt}; write it like 2021-03-24"
-            )
-        readings = {name: readings[name] for name in days}
-        for name, day in days.items():
-            readings[name][row] = day
-    # Those who write dates with dots put the day first.
-    if "dmy" in readings and all(DOTTED.match(cell) for cell in cells.values()):
-        return readings["dmy"]
-    for row, cell in cells.items():
-        if len({reading[row] for reading in readings.values()}) > 1:
-            meanings = " or ".join(f"{days[row]} ({name})" for name, days in readings.items())
-            raise InvalidManifest(
-                f"row {row}: the date '{cell}' is ambiguous: {meanings}. "
-                "Say which with --date-order, or write dates like 2021-03-24"
-            )
-    return next(iter(readings.values()))
-
-
-def _read(cell: str, order: str) -> date | None:
+def _read_date(cell: str, order: str) -> date | None:
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", TIME_OF_DAY.sub("", cell.lower()))
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     words = " ".join(
         part if part.isdigit() else part[:3] for part in re.findall(r"\d+|[a-z]+", text)
     )
-    for form in (*IN_ANY_ORDER, *ORDERS[order]):
+    for form in (*UNAMBIGUOUS_DATES, *DATE_ORDERS[order]):
         with suppress(ValueError):
             return datetime.strptime(words, form).replace(tzinfo=UTC).date()
     return None
-
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def as_text(cell: object) -> object:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -26,7 +26,7 @@ class Rate(Estimate):
 
 
 def bootstrap(statistic: Callable[[Floats], float], patients: Sequence[str]) -> Estimate:
-    """A percentile interval from resampling patients, whose images are not independent.
+    """Estimates a percentile interval by resampling patients, whose images are not independent.
 
     `statistic` is given each image's weight, and may answer NaN for a resample that it cannot use.
     """
@@ -60,7 +60,10 @@ def rate(flags: Flags, patients: Sequence[str]) -> Rate | None:
 def auc(
     labels: Flags, scores: Floats, patients: Sequence[str], stands_for: Floats | float = 1.0
 ) -> Estimate | None:
-    """`stands_for` is how many images each one represents, where they were sampled unevenly."""
+    """Estimates the AUC.
+
+    `stands_for` is how many images each one represents, where they were sampled unevenly.
+    """
     if labels.all() or not labels.any():
         return None
     _, level = np.unique(scores, return_inverse=True)
@@ -78,38 +81,43 @@ def auc(
 
 
 def _at_least_exact(share: Estimate, trials: int) -> Estimate:
-    """Widened to the exact binomial interval: resamples of a few events agree far too well."""
+    """Widens an interval to the exact binomial one: resamples of a few events agree too well."""
     exact = scipy.stats.binomtest(round(share.value * trials), trials).proportion_ci(LEVEL)
     low, high = min(share.low, exact.low), max(share.high, exact.high)
     return Estimate(value=share.value, low=low, high=high)
 
 
 def reliability(
-    labels: Flags, chances: Floats, weights: Floats | None = None, count: int = CALIBRATION_BINS
+    labels: Flags,
+    probabilities: Floats,
+    weights: Floats | None = None,
+    count: int = CALIBRATION_BINS,
 ) -> tuple[Floats, Floats, Floats]:
-    """For each filled bin of equal width: its size, mean probability and share of disease."""
-    bins = np.minimum(chances * count, count - 1).astype(int)
+    """Returns each filled bin's size, mean probability and share of disease, at equal widths."""
+    bins = np.minimum(probabilities * count, count - 1).astype(int)
     weights = np.ones(len(bins)) if weights is None else weights
     sizes = np.bincount(bins, weights).astype(float)
     filled = sizes > 0
-    said, seen = (np.bincount(bins, weights * v)[filled] / sizes[filled] for v in (chances, labels))
-    return sizes[filled], said, seen
+    predicted, observed = (
+        np.bincount(bins, weights * v)[filled] / sizes[filled] for v in (probabilities, labels)
+    )
+    return sizes[filled], predicted, observed
 
 
-def calibration_error(labels: Flags, chances: Floats, weights: Floats | None = None) -> float:
-    sizes, said, seen = reliability(labels, chances, weights)
-    return float(np.average(np.abs(said - seen), weights=sizes))
+def calibration_error(labels: Flags, probabilities: Floats, weights: Floats | None = None) -> float:
+    sizes, predicted, observed = reliability(labels, probabilities, weights)
+    return float(np.average(np.abs(predicted - observed), weights=sizes))
 
 
 def delong(labels: Flags, first: Floats, second: Floats) -> tuple[float, float] | None:
-    """The second AUC less the first, and its two-sided p-value (DeLong et al. 1988)."""
+    """Returns the second AUC less the first, and its two-sided p-value (DeLong et al. 1988)."""
     if min(labels.sum(), (~labels).sum()) < 2:
         return None
 
     def placements(scores: Floats, side: Flags) -> Floats:
         """The share of the other class that each of this class's scores exceeds."""
-        beaten: Floats = scipy.stats.rankdata(scores)[side] - scipy.stats.rankdata(scores[side])
-        return beaten / int((~side).sum())
+        exceeded: Floats = scipy.stats.rankdata(scores)[side] - scipy.stats.rankdata(scores[side])
+        return exceeded / int((~side).sum())
 
     diseased, healthy = (placements(second, s) - placements(first, s) for s in (labels, ~labels))
     difference = float(diseased.mean())
@@ -120,7 +128,7 @@ def delong(labels: Flags, first: Floats, second: Floats) -> tuple[float, float] 
 
 
 def mcnemar(first_right: Flags, second_right: Flags) -> tuple[int, int, float]:
-    """How many only the first and only the second got right, and the exact two-sided p-value."""
+    """Counts what only the first and only the second got right, with the exact p-value."""
     first, second = (
         int((first_right & ~second_right).sum()),
         int((second_right & ~first_right).sum()),

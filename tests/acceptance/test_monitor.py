@@ -13,14 +13,14 @@ from demo.service import Service
 from ocuscreen.domain.errors import InvalidRequest
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.data.manifest import read_manifest
-from ocuscreen.monitoring.acknowledging import accept_camera
+from ocuscreen.monitoring.alerts import accept_camera
 from ocuscreen.monitoring.checks import CheckKind
 from ocuscreen.monitoring.dossier import compile_dossier
 from ocuscreen.monitoring.monitor import SCHEDULE, Monitor
 from ocuscreen.monitoring.risks import read_risks
 from ocuscreen.screening.models import read_models
 from ocuscreen.settings import Settings
-from ocuscreen.web.dossier import dossier_document
+from ocuscreen.web.monitoring import dossier_document
 from ocuscreen.web.pages import TEMPLATES
 from tests.browsing import add_users, form_token, visitor
 from tests.calling import client_of, command, metric, post

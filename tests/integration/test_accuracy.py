@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from ocuscreen.domain.findings import Finding
-from ocuscreen.evaluation.cases import Columns, cases_of
+from ocuscreen.evaluation.cases import FindingArrays, cases_of
 from ocuscreen.evaluation.report.outcomes import eye_outcomes
 from ocuscreen.evaluation.scoring import score
 from ocuscreen.screening.models import read_models
@@ -25,7 +25,7 @@ def held_out():
 
 
 def auc(cases, finding):
-    scored = Columns(cases, finding)
+    scored = FindingArrays(cases, finding)
     assert len(scored.cases) >= 0.98 * len(cases)
     return roc_auc_score(scored.diseased, scored.probability)
 

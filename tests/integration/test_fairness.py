@@ -14,7 +14,7 @@ from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.calibration.equalising import lower_thresholds
-from ocuscreen.evaluation.cases import LabelledResult, graded
+from ocuscreen.evaluation.cases import LabelledResult, graded_photographs
 from ocuscreen.evaluation.data.groups import grouping, weighted
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.evaluation.report.fairness import by_column, fairness
@@ -123,7 +123,9 @@ def test_a_groups_threshold_applies_to_it_alone_and_the_result_says_so(
 def test_calibrating_by_a_column_lowers_the_group_that_is_missed(tmp_path, capsys):
     """Eyes are labelled by their rank, so that all of West's disease lies under the threshold."""
     odir = [r for r in public_rows() if (r.source, r.split) == ("odir", "validation")]
-    seen = graded([r for r in odir if r.glaucoma][:12] + [r for r in odir if r.normal][:18])
+    seen = graded_photographs(
+        [r for r in odir if r.glaucoma][:12] + [r for r in odir if r.normal][:18]
+    )
     seen.sort(key=lambda pair: -pair[1].findings["glaucoma"].probability)
     marks = ["East,1,test", "West,1,test"] + [
         f"{mark},validation"

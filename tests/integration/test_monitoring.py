@@ -11,10 +11,10 @@ from sqlalchemy import func, select
 from ocuscreen.domain.errors import InvalidRequest, NotFound
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.monitoring import drift, monitor
-from ocuscreen.monitoring.acknowledging import accept_camera, acknowledge
+from ocuscreen.monitoring.alerts import accept_camera, acknowledge
 from ocuscreen.monitoring.measures import MEASURES
 from ocuscreen.monitoring.reports import periods
-from ocuscreen.monitoring.sampling import every_verdict, rate
+from ocuscreen.monitoring.sampling import verdict_weights, weighted_rate
 from ocuscreen.screening.models import read_models
 from ocuscreen.store import audit, deletion, observations
 from ocuscreen.store.database import open_database
@@ -134,7 +134,7 @@ def test_many_images_of_a_few_patients_are_too_few():
 
 
 def test_an_unweighted_rate_has_scipys_wilson_interval():
-    found = rate(np.arange(40) < 9, np.ones(40), list(map(str, range(40))))
+    found = weighted_rate(np.arange(40) < 9, np.ones(40), list(map(str, range(40))))
     assert (found.low, found.high) == pytest.approx(
         stats.binomtest(9, 40).proportion_ci(method="wilson"), abs=1e-4
     )
@@ -165,7 +165,7 @@ def test_misses_in_the_audit_count_for_the_greens_that_no_one_saw(clinic):
     )
     assert found.auc.value == pytest.approx(roc_auc_score(labels, chances, sample_weight=weights))
     with clinic.engine.connect() as connection:
-        exported = sorted(every_verdict(connection, ALWAYS, 1000).values())
+        exported = sorted(verdict_weights(connection, ALWAYS, 1000).values())
     assert exported == [1] * 45 + [5] * 20
 
 
@@ -177,7 +177,7 @@ def test_with_no_green_audited_there_is_no_figure_and_no_export(clinic):
     assert (found.state, found.value) == ("too_few", None)
     assert "0 of 20 'green' results are audited" in found.says
     with clinic.engine.connect() as connection, pytest.raises(InvalidRequest, match="0 of 20"):
-        every_verdict(connection, ALWAYS, 1000)
+        verdict_weights(connection, ALWAYS, 1000)
 
 
 def test_accuracy_alerts_when_verdicts_part_from_the_model_and_not_before(clinic):

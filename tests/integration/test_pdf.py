@@ -19,6 +19,12 @@ def page_of(result):
     return page
 
 
+def has_boxes(name):
+    """Text extraction gives the letters either way. Only the font that drew them tells."""
+    fonts = page_of(screening(image("left"), patient={"name": name}))["/Resources"]["/Font"]
+    return any("LastResort" in font["/BaseFont"] for font in fonts.values())
+
+
 def test_the_page_has_both_eyes_and_the_clinicians_verdict_beside_the_models():
     before = screening(image("right"), image("left", "positive"))
     opinion = Opinion(revision=1, action="override", findings={"left": {"glaucoma": False}})
@@ -33,6 +39,15 @@ def test_the_page_has_both_eyes_and_the_clinicians_verdict_beside_the_models():
 )
 def test_a_name_stays_text(name):
     assert name in page_of(screening(image("left"), patient={"name": name})).extract_text()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["张伟", "김민준", "محمد", "דוד", "สมชาย", "अर्जुन", "রহিম", "முருகன்", "ኃይሌ", "Արամ", "გიორგი"],
+)
+def test_a_name_in_another_script_is_not_drawn_as_boxes(name):
+    assert not has_boxes(name)
+    assert has_boxes(name + "\u0378")  # the last is no character
 
 
 def test_the_longest_report_is_still_one_page_and_the_same_each_time():

@@ -10,7 +10,7 @@ from scipy import stats
 from benchmarks.progression import retest_series
 from ocuscreen.domain.progression import FieldHistory
 from ocuscreen.inference.bundle import read_bundle
-from ocuscreen.visual_field.backtest import confirming_visit, first_alert, judge_forecasts
+from ocuscreen.visual_field.backtest import confirming_visit, evaluate_forecasts, first_alert
 from ocuscreen.visual_field.forecast import FieldDistribution, Forecaster, ProgressionDescription
 from ocuscreen.visual_field.series import FieldSeries
 from ocuscreen.visual_field.visits import read_cohort
@@ -144,7 +144,7 @@ def test_progression_is_confirmed_by_two_low_fields_in_a_row():
 
 def test_the_forecast_meets_its_targets_on_unseen_patients(forecaster):
     eyes = read_cohort(public_tables() / "uwhvf-visits.csv")["test"]
-    figures = judge_forecasts(forecaster, eyes)
+    figures = evaluate_forecasts(forecaster, eyes)
     assert figures.error_db / figures.line_error_db <= 0.60
     assert figures.error_db / figures.last_value_error_db <= 0.98
     assert 0.86 <= figures.coverage <= 0.94

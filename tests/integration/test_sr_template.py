@@ -8,7 +8,7 @@ from demo.camera import photograph, volume
 from ocuscreen.domain.context import Context
 from ocuscreen.imaging.file import File
 from ocuscreen.reports.sr import structured_report
-from tests.outside import run
+from tests.outside import missing, run
 from tests.pictures import SMALL, file_of, saved
 from tests.scans import drawn
 
@@ -19,6 +19,8 @@ XPATH_LIMITS = [f"-Djdk.xml.xpath{kind}Limit=0" for kind in ("TotalOp", "ExprOp"
 
 def errors(report, path):
     """It exits with 0 after an error, and after a crash too."""
+    if not PIXELMED.exists():
+        missing("PixelMed (.ci/run lists the packages)")
     path.write_bytes(file_of(report))
     validator = "com.pixelmed.validate.DicomSRValidator"
     said = run("java", "-XX:TieredStopAtLevel=1", *XPATH_LIMITS, "-cp", PIXELMED, validator, path)

@@ -7,7 +7,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
 from ocuscreen import statistics
-from ocuscreen.evaluation.report.content import overfitting_from_curve
+from ocuscreen.evaluation.report.warnings import overfitting_from_curve
 from ocuscreen.inference.bundle import StageRecord
 
 

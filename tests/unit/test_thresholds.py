@@ -97,7 +97,7 @@ def test_joint_bands_hold_the_miss_rate_and_release_more_than_separate_ones():
     fitting, new = clinic(5000, 1), clinic(100_000, 2)
     joint = greens(new, [each["green_margin"] for each in joint_margins(fitting)])
     separate = [np.quantile(fitting.depths[fitting.diseased[:, n], n], 0.98) for n in range(3)]
-    assert joint[new.is_ill].mean() <= 0.03
+    assert joint[new.is_diseased].mean() <= 0.03
     assert joint[new.is_healthy].mean() > greens(new, separate)[new.is_healthy].mean() + 0.1
 
 

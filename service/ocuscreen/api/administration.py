@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from ocuscreen.api.callers import Administrator, TheArchive, TheService
+from ocuscreen.api.dependencies import Administrator, TheArchive, TheService
 from ocuscreen.api.problems import documented
-from ocuscreen.api.screenings import linked
+from ocuscreen.api.screenings import with_links
 from ocuscreen.domain.context import Identifier
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.value import Value
@@ -40,7 +40,7 @@ def release(
     service: TheService, caller: Administrator, screening_id: str, why: Justification
 ) -> Screening:
     """Dismisses the screening's flags. If they held it, it is sent, as a new revision."""
-    return linked(service.corrections.release(screening_id, why.reason, caller.name))
+    return with_links(service.corrections.release(screening_id, why.reason, caller.name))
 
 
 @router.post("/screenings/{screening_id}/withdraw", responses=documented(404, 409))
@@ -48,7 +48,7 @@ def withdraw(
     service: TheService, caller: Administrator, screening_id: str, why: Justification
 ) -> Screening:
     """Sends a retraction wherever a report of it went."""
-    return linked(service.corrections.withdraw(screening_id, why.reason, caller.name))
+    return with_links(service.corrections.withdraw(screening_id, why.reason, caller.name))
 
 
 @router.post("/screenings/{screening_id}/reassign", responses=documented(404, 409))
@@ -56,7 +56,7 @@ def reassign(
     service: TheService, caller: Administrator, screening_id: str, right: Reassignment
 ) -> Screening:
     """Withdraws the screening, and gives the right patient's new one."""
-    return linked(service.corrections.reassign(screening_id, right, caller.name))
+    return with_links(service.corrections.reassign(screening_id, right, caller.name))
 
 
 @router.get("/deliveries")

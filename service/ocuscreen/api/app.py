@@ -10,14 +10,12 @@ from ocuscreen import __version__
 from ocuscreen.access.keys import Keys
 from ocuscreen.api import (
     administration,
-    amd,
+    clinical,
     dicomweb,
     downloads,
     operations,
-    progression,
     reviews,
     screenings,
-    timeline,
 )
 from ocuscreen.api.guard import Guard
 from ocuscreen.api.operations import Readiness
@@ -31,14 +29,12 @@ ROUTERS = (
     reviews.router,
     dicomweb.router,
     administration.router,
-    amd.router,
-    progression.router,
-    timeline.router,
+    clinical.router,
 )
 
 
 def routes() -> FastAPI:
-    """The application with nothing behind it, which is enough to describe it."""
+    """Builds the application with no service behind it, which is enough to describe it."""
     app = FastAPI(
         title="ocuscreen",
         version=__version__,

@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import JSONResponse
 from pydicom import Dataset
 
-from ocuscreen.api.callers import Submitter, TheService
+from ocuscreen.api.dependencies import Submitter, TheService
 from ocuscreen.api.multipart import boundary_of, parts_of
 from ocuscreen.api.problems import documented
 from ocuscreen.domain.errors import Busy, Misdirected, OcuscreenError, status_of
@@ -60,15 +60,18 @@ async def store_in_study(
 async def _store(request: Request, service: Service, sender: str, study: str | None) -> DicomJson:
     if not (boundary := boundary_of(request, "multipart/related")):
         raise HTTPException(415, 'send multipart/related; type="application/dicom"; boundary=...')
-    async with parts_of(request, boundary) as found:
-        if not (parts := [part.path for part in found]):
+    async with parts_of(request, boundary) as received:
+        if not (parts := [part.path for part in received]):
             raise HTTPException(400, "the body has no part")
         threads = request.app.state.screening_threads
         return await to_thread.run_sync(_accept, service, parts, sender, study, limiter=threads)
 
 
 def _accept(service: Service, parts: Sequence[Path], sender: str, study: str | None) -> DicomJson:
-    """An outage or a full backlog fails the whole request, which is safe to send again."""
+    """Stores each part and builds the receipt.
+
+    An outage or a full backlog fails the whole request, which is safe to send again.
+    """
     stored, failed = [], []
     for part in parts:
         try:

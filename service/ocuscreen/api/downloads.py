@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from PIL import Image
 from pydicom import Dataset
 
-from ocuscreen.api.callers import TheService
+from ocuscreen.api.dependencies import TheService
 from ocuscreen.api.problems import documented
 from ocuscreen.api.screenings import Stored
 from ocuscreen.domain.findings import Finding

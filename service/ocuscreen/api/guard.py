@@ -30,6 +30,8 @@ log = structlog.get_logger()
 
 
 class Guard:
+    """ASGI middleware that authenticates, limits and logs each request."""
+
     def __init__(self, app: ASGIApp, keys: Keys, max_uploads: int, metrics: Metrics) -> None:
         self._app, self._keys, self._metrics = app, keys, metrics
         self._room = max_uploads
@@ -39,13 +41,13 @@ class Guard:
             return await self._app(scope, receive, send)
         started, status = time.perf_counter(), 500
 
-        async def noting(message: Message) -> None:
+        async def send_noting_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
-            await self._admit(scope, receive, noting)
+            await self._admit(scope, receive, send_noting_status)
         finally:
             self._log(scope, status, time.perf_counter() - started)
 
@@ -79,7 +81,7 @@ class Guard:
         raise Unauthorised("send a valid key, as 'Authorization: Bearer KEY'")
 
     def _log(self, scope: Scope, status: int, seconds: float) -> None:
-        """The route's name, and not the address: a path or a query may hold a patient's id."""
+        """Logs the request by its route's name: a path or a query may hold a patient's id."""
         if status in (401, 403, 413, 429, 503):
             self._metrics.refusals.labels("http", status).inc()
         caller = scope.get("state", {}).get("caller")
@@ -94,6 +96,7 @@ class Guard:
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
+    """Wraps `receive` so that a body that is too large, or stalls, is refused."""
     received = 0
 
     async def counting() -> Message:

@@ -25,23 +25,23 @@ class Part:
     disposition: dict[bytes, bytes] = field(default_factory=dict)
 
     def option(self, name: str) -> str:
-        """Its `name` or its `filename`, or else nothing."""
-        said = self.disposition.get(name.encode(), b"")
+        """Returns the part's `name` or `filename`, or an empty string."""
+        value = self.disposition.get(name.encode(), b"")
         try:
-            return said.decode()
+            return value.decode()
         except UnicodeDecodeError:  # older clients send their own code page
-            return said.decode("latin-1")
+            return value.decode("latin-1")
 
 
 def boundary_of(request: Request, media_type: str) -> bytes | None:
-    """None if the body is of another type."""
+    """Returns the body's boundary, or None if the body is of another type."""
     kind, options = parse_options_header(request.headers.get("content-type", ""))
     return options.get(b"boundary") if kind.lower() == media_type.encode() else None
 
 
 @asynccontextmanager
 async def parts_of(request: Request, boundary: bytes) -> AsyncIterator[list[Part]]:
-    """Once the whole body has come. The files are deleted on leaving."""
+    """Reads the whole body into a file for each part. They are deleted on leaving."""
     async with TemporaryDirectory() as folder:
         try:
             writer = _Writer(Path(folder), boundary)

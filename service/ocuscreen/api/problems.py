@@ -59,7 +59,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def describe(faults: Sequence[Any], within: str = "") -> str:
-    """Pydantic's errors in one line, each with its place and, where it is short, its value."""
+    """Puts pydantic's errors on one line, each with its place and, if short, its value."""
 
     def one(fault: Any) -> str:
         place = ".".join(str(part) for part in (within, *fault["loc"]) if part not in ("", "body"))

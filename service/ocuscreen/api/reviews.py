@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from ocuscreen.api.callers import Reviewer, TheArchive, TheService
+from ocuscreen.api.dependencies import Reviewer, TheArchive, TheService
 from ocuscreen.api.downloads import Position
 from ocuscreen.api.problems import documented
-from ocuscreen.api.screenings import BLANK_IS_ABSENT, linked, visible
+from ocuscreen.api.screenings import BLANK_IS_ABSENT, visible, with_links
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Opinion, Rank, Standing
@@ -25,7 +25,7 @@ Frame = Annotated[int | None, Query(ge=1, le=2**16, description="Of a volume, fr
 After = Annotated[
     str | None, Query(pattern=r"^[0-3]_[0-9]{1,18}_[0-9a-f-]+$", description="Set by `next`")
 ]
-Sought = Annotated[
+SearchText = Annotated[
     str, Query(max_length=200, description="The start of a name, an id or an accession number")
 ]
 
@@ -83,13 +83,13 @@ async def _filter(
     return cases.Filter(standing, rank, colour)
 
 
-Chosen = Annotated[cases.Filter, Depends(_filter)]
+CaseFilter = Annotated[cases.Filter, Depends(_filter)]
 
 
-def page_of(
+def read_worklist(
     archive: Archive, actor: str, chosen: cases.Filter, sought: str, after: str | None, limit: int
 ) -> tuple[list[Case], str | None]:
-    """The cases, and the `after` of the next page. A search has one page, and no filter."""
+    """Reads a page of cases, and the next page's `after`. A search has one page, and no filter."""
     rank, time, last_id = (after or "__").split("_")
     with archive.engine.begin() as connection:
         if sought.strip():
@@ -108,13 +108,13 @@ def list_cases(
     request: Request,
     archive: TheArchive,
     caller: Reviewer,
-    chosen: Chosen,
-    q: Sought = "",
+    chosen: CaseFilter,
+    q: SearchText = "",
     after: After = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> Worklist:
     """By rank: 0 urgent, 1 unspecified abnormality, 2 referral, 3 the rest. Then oldest first."""
-    found, last = page_of(archive, caller.name, chosen, q, after, limit)
+    found, last = read_worklist(archive, caller.name, chosen, q, after, limit)
     following = last and f"{request.url.path}?{request.url.include_query_params(after=last).query}"
     items = [Listed.model_validate(case, from_attributes=True) for case in found]
     return Worklist(items=items, next=following)
@@ -172,4 +172,4 @@ def review(service: TheService, caller: Reviewer, screening_id: str, opinion: Op
     """Signs the screening in the key's name, and sends the final or the corrected reports."""
     has_seen = bool(visible(service.archive, caller, [service.archive.screening(screening_id)]))
     signer = Signer(caller.name, caller.name, has_seen)
-    return linked(service.reviews.sign(screening_id, opinion, signer))
+    return with_links(service.reviews.sign(screening_id, opinion, signer))

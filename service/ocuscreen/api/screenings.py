@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from ocuscreen.access.keys import Caller
-from ocuscreen.api.callers import Submitter, TheArchive, TheService, only_own, sees_hidden
+from ocuscreen.api.dependencies import Submitter, TheArchive, TheService, only_own, sees_hidden
 from ocuscreen.api.guard import MAX_BODY_BYTES
 from ocuscreen.api.multipart import Part, boundary_of, parts_of
 from ocuscreen.api.problems import describe, documented
@@ -48,6 +48,7 @@ BLANK_IS_ABSENT = BeforeValidator(lambda value: value or None)
 
 
 def visible(archive: Archive, caller: Caller, screenings: list[Screening]) -> list[Screening]:
+    """Leaves out the screenings whose results are hidden from this caller."""
     if sees_hidden(caller):
         return screenings
     with archive.engine.connect() as connection:
@@ -55,7 +56,7 @@ def visible(archive: Archive, caller: Caller, screenings: list[Screening]) -> li
     return [each for each in screenings if each.id not in hidden]
 
 
-def _found(
+def _outcome(
     request: Request,
     archive: TheArchive,
     caller: Submitter,
@@ -64,21 +65,23 @@ def _found(
         int | None, Query(ge=1, lt=2**31, description="The latest if absent")
     ] = None,
 ) -> Screening | Pending:
-    found = archive.outcome(screening_id, revision, only_own(caller))
-    if isinstance(found, Screening):
-        if not visible(archive, caller, [found]):
-            raise Forbidden(f"the result is hidden until it is graded; see /v1/worklist/{found.id}")
-        archive.record(caller.name, Action.READ, [found], request.scope["route"].name)
-    return found
+    outcome = archive.outcome(screening_id, revision, only_own(caller))
+    if isinstance(outcome, Screening):
+        if not visible(archive, caller, [outcome]):
+            raise Forbidden(
+                f"the result is hidden until it is graded; see /v1/worklist/{outcome.id}"
+            )
+        archive.record(caller.name, Action.READ, [outcome], request.scope["route"].name)
+    return outcome
 
 
-Found = Annotated[Screening | Pending, Depends(_found)]
+Outcome = Annotated[Screening | Pending, Depends(_outcome)]
 
 
-async def _stored(found: Found) -> Screening:
-    if isinstance(found, Pending):
+async def _stored(outcome: Outcome) -> Screening:
+    if isinstance(outcome, Pending):
         raise NotFound("the screening is not ready yet")
-    return found
+    return outcome
 
 
 Stored = Annotated[Screening, Depends(_stored)]
@@ -90,7 +93,8 @@ class Page(BaseModel):
     next: str | None
 
 
-def linked(screening: Screening) -> Screening:
+def with_links(screening: Screening) -> Screening:
+    """Fills in the address of each finding's overlay."""
     return screening.with_overlays(
         lambda position, finding: (
             f"/v1/screenings/{screening.id}/images/{position}/overlays/{finding}"
@@ -99,11 +103,11 @@ def linked(screening: Screening) -> Screening:
     )
 
 
-def _answer(found: Screening | Pending, **headers: str) -> Screening | JSONResponse:
-    if isinstance(found, Screening):
-        return linked(found)
-    headers |= {"Location": f"/v1/screenings/{found.id}", "Retry-After": "1"}
-    return JSONResponse(found.model_dump(), 202, headers)
+def _answer(outcome: Screening | Pending, **headers: str) -> Screening | JSONResponse:
+    if isinstance(outcome, Screening):
+        return with_links(outcome)
+    headers |= {"Location": f"/v1/screenings/{outcome.id}", "Retry-After": "1"}
+    return JSONResponse(outcome.model_dump(), 202, headers)
 
 
 @router.post(
@@ -132,12 +136,17 @@ async def screen(
 
     async with parts_of(request, boundary) as parts:
         # Its own threads: a crowd of uploads waits on disk, and probes and reads still get theirs.
-        found = await to_thread.run_sync(submit, parts, limiter=request.app.state.screening_threads)
-    return _answer(found, **({} if waits else {"Preference-Applied": "respond-async"}))
+        outcome = await to_thread.run_sync(
+            submit, parts, limiter=request.app.state.screening_threads
+        )
+    return _answer(outcome, **({} if waits else {"Preference-Applied": "respond-async"}))
 
 
 def _form(parts: list[Part]) -> tuple[list[tuple[str, Path]], Context]:
-    """A misspelt field is an error: dropping it would lose the patient, or an eye."""
+    """Splits the form into its images and its context.
+
+    A misspelt field is an error: dropping it would lose the patient, or an eye.
+    """
     images, contexts = ([p for p in parts if p.option("name") == n] for n in FORM["properties"])
     if not images or len(contexts) > 1 or len(images) + len(contexts) < len(parts):
         raise InvalidRequest("the form takes one or more 'images', one 'context', and nothing else")
@@ -172,22 +181,24 @@ def list_screenings(
     time, _, last_id = (after or "").partition("_")
     cursor = (int(time), last_id) if after else None
     search = Search(study_uid, patient_id, triage, only_own(caller), held, flagged)
-    found = archive.newest(search, cursor, limit + 1)
-    shown = visible(archive, caller, found[:limit])
+    screenings = archive.newest(search, cursor, limit + 1)
+    shown = visible(archive, caller, screenings[:limit])
     archive.record(caller.name, Action.READ, shown, "list_screenings")
     following = None
-    if len(found) > limit:
-        url = request.url.include_query_params(after="{}_{}".format(*cursor_of(found[limit - 1])))
+    if len(screenings) > limit:
+        url = request.url.include_query_params(
+            after="{}_{}".format(*cursor_of(screenings[limit - 1]))
+        )
         following = f"{url.path}?{url.query}"
-    return Page(items=[linked(screening) for screening in shown], next=following)
+    return Page(items=[with_links(screening) for screening in shown], next=following)
 
 
 @router.get(
     "/screenings/{screening_id}", response_model=Screening, responses=QUEUED | documented(403, 404)
 )
-def get_screening(found: Found) -> Screening | JSONResponse:
+def get_screening(outcome: Outcome) -> Screening | JSONResponse:
     """A queued request that could not be screened gives the error that it would have got."""
-    return _answer(found)
+    return _answer(outcome)
 
 
 @router.get("/screenings/{screening_id}/deliveries", responses=documented(403, 404))

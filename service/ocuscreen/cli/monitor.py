@@ -40,7 +40,7 @@ def run_checks(
     as_json: Annotated[bool, typer.Option("--json", help="Give every figure, as JSON.")] = False,
 ) -> None:
     """Run the checks of drift, accuracy and bias. The exit status is 1 if any alerts."""
-    from ocuscreen.monitoring.acknowledging import read_period
+    from ocuscreen.monitoring.alerts import read_period
     from ocuscreen.monitoring.checks import CheckState
     from ocuscreen.monitoring.monitor import Monitor
     from ocuscreen.monitoring.status import read_status
@@ -72,7 +72,7 @@ def run_checks(
 @monitor.command()
 def accept(camera: str) -> None:
     """Take a new or changed camera as it now is. Its next images become its baseline."""
-    from ocuscreen.monitoring.acknowledging import accept_camera
+    from ocuscreen.monitoring.alerts import accept_camera
 
     accept_camera(shared.database(), camera, shared.actor())
     print("Accepted. Its next images are its new baseline.")
@@ -88,7 +88,7 @@ def acknowledge_alert(
     ],
 ) -> None:
     """Record that an alert has been looked into, or that a reminder's work is done."""
-    from ocuscreen.monitoring.acknowledging import acknowledge
+    from ocuscreen.monitoring.alerts import acknowledge
 
     acknowledge(shared.database(), name, shared.actor())
     print("Acknowledged.")
@@ -133,7 +133,7 @@ def dossier(
     from ocuscreen.monitoring.monitor import Monitor
     from ocuscreen.screening.models import read_models
     from ocuscreen.settings import read_settings
-    from ocuscreen.web.dossier import dossier_document
+    from ocuscreen.web.monitoring import dossier_document
 
     settings, engine = read_settings(models), None
     bundles = read_models(settings.models_dir)

@@ -15,7 +15,7 @@ from ocuscreen.cli.shared import Models, console, examples
 
 if TYPE_CHECKING:
     from ocuscreen.domain.progression import FieldHistory, Progression
-    from ocuscreen.visual_field.visits import Whose
+    from ocuscreen.visual_field.visits import PatientEye
 
 app = typer.Typer()
 
@@ -42,18 +42,18 @@ def progression(
     forecast_dates = [moment.date() for moment in forecast or []]
     histories = read_visits(file, date_order, forecast_dates)
     forecaster = Forecaster(read_bundle(ProgressionDescription, read_settings(models).models_dir))
-    for whose, history in histories.items():
+    for patient_eye, history in histories.items():
         answer = forecaster.assess(history)
         if as_json:
-            named = {name: value for name, value in vars(whose).items() if value}
+            named = {name: value for name, value in vars(patient_eye).items() if value}
             print(json.dumps(named | answer.model_dump(mode="json")))
         else:
-            _show(whose, history, answer)
+            _show(patient_eye, history, answer)
     if not as_json:
         console.print(DISCLAIMER, style="dim")
 
 
-def _show(whose: Whose, history: FieldHistory, answer: Progression) -> None:
+def _show(patient_eye: PatientEye, history: FieldHistory, answer: Progression) -> None:
     first, last = history.visits[0], history.visits[-1]
     slope = "not known: it takes three visits over a year"
     if answer.slope_interval:
@@ -71,7 +71,7 @@ def _show(whose: Whose, history: FieldHistory, answer: Progression) -> None:
     table.add_row("Risk", f"{answer.progression_risk:.0%} of losing 2 dB more in three years")
     table.add_row("Alert", "yes" if answer.alert else "no", style="bold red" * answer.alert)
     table.add_row("Next test", str(answer.next_test_date))
-    if str(whose):
-        console.print(str(whose), style="bold")
+    if str(patient_eye):
+        console.print(str(patient_eye), style="bold")
     console.print(table, soft_wrap=False)
     console.print("".join(f"{reason}.\n" for reason in answer.reasons))

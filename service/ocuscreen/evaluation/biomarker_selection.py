@@ -49,19 +49,22 @@ class Choice:
 
 
 def performance(youden: Floats) -> Floats:
-    """Equation 3, with alpha 5, theta 0.6 and M 3."""
+    """Transforms Youden's index by equation 3, with alpha 5, theta 0.6 and M 3."""
     transformed: Floats = youden + 3 * (expit(5 * (youden - 0.6)) - 0.5)
     return transformed
 
 
 def boosted(significance: Floats) -> Floats:
-    """Equation 5, with mu 0.5 and M 2. The 0.5 is read as bringing the arctangent to 0..1."""
+    """Transforms significance by equation 5, with mu 0.5 and M 2.
+
+    The 0.5 is read as bringing the arctangent to 0..1.
+    """
     transformed: Floats = significance * (1.5 + np.arctan(5 * (significance - 0.5)) / np.pi)
     return transformed
 
 
 def _measure(candidates: Sequence[Candidate], chosen: Flags) -> tuple[Floats, Floats]:
-    """Each choice's two objectives, and how far it falls short of the two constraints."""
+    """Returns each choice's two objectives, and how far it falls short of the two constraints."""
     table = np.array([candidate.significance for candidate in candidates])
     statistical = chosen @ performance(np.array([candidate.youden for candidate in candidates]))
     coverage = (chosen @ boosted(table)).min(axis=1)
@@ -71,7 +74,7 @@ def _measure(candidates: Sequence[Candidate], chosen: Flags) -> tuple[Floats, Fl
 
 
 def _front(candidates: Sequence[Candidate], chosen: Flags) -> list[Choice]:
-    """The allowed choices that no other beats on both objectives, best performance first."""
+    """Keeps the allowed choices that no other beats on both objectives, best performance first."""
     objectives, shortfalls = _measure(candidates, chosen)
     names, allowed = np.array([c.name for c in candidates]), (shortfalls <= 0).all(axis=1)
     choices = [
@@ -111,7 +114,7 @@ def brute_force_front(candidates: Sequence[Candidate]) -> list[Choice]:
 
 
 def most_balanced(front: Sequence[Choice]) -> Choice:
-    """The nearest to the best of both, with each objective scaled to the front's range."""
+    """Picks the choice nearest to the best of both objectives, each scaled to the front's range."""
     points = np.array([(choice.performance, choice.significance) for choice in front])
     losses = (points.max(axis=0) - points) / (np.ptp(points, axis=0) + 1e-12)
     return front[int(np.hypot(*losses.T).argmin())]
@@ -147,7 +150,7 @@ def bundle_candidates(bundle: OctBundle) -> list[Candidate]:
 
 
 def read_candidates(path: Path) -> list[Candidate]:
-    """A CSV with the columns biomarker and youden, and a word for each stage of disease."""
+    """Reads a CSV with the columns biomarker and youden, and a word for each stage of disease."""
     candidates = []
     for number, cells in read_table(path, "biomarker").items():
         try:

@@ -32,49 +32,7 @@ class LabelledResult:
     eye_seen: Eye | None = None
 
 
-def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[LabelledResult]:
-    cases, equalised = [], bundle.description.equalised
-    for each in scored:
-        group = group_of(each.row, equalised.column) if equalised else None
-        description = bundle.description.for_group(group)
-        served, in_full = (
-            image_result(each.row.name, each.reading, description, grade_all=grade_all)
-            for grade_all in (False, True)
-        )
-        side = {"eye": each.row.eye or served.eye}
-        served_eye, image = served.model_copy(update=side), in_full.model_copy(update=side)
-        cases.append(LabelledResult(each.row, served_eye, image, served.eye))
-    return cases
-
-
-def grouped(
-    cases: Iterable[LabelledResult], key: Callable[[LabelledResult], object]
-) -> dict[str, list[LabelledResult]]:
-    """In the order of the groups' names. A case whose key is None is in no group."""
-    groups = defaultdict(list)
-    for case in cases:
-        if (name := key(case)) is not None:
-            groups[str(name)].append(case)
-    return dict(sorted(groups.items()))
-
-
-def by_source(cases: Iterable[LabelledResult]) -> dict[str, list[LabelledResult]]:
-    return grouped(cases, lambda case: case.row.source)
-
-
-def with_pool(cases: Sequence[LabelledResult]) -> dict[str, list[LabelledResult]]:
-    """By source, after all of them together if there are several."""
-    sources = by_source(cases)
-    return {POOLED: list(cases)} | sources if len(sources) > 1 else sources
-
-
-def held_out(cases: Sequence[LabelledResult]) -> list[LabelledResult]:
-    """The cases that headline figures rest on: those that nothing was fitted to, if any."""
-    unseen = [case for case in cases if case.row.is_held_out]
-    return unseen or list(cases)
-
-
-class Columns:
+class FindingArrays:
     """The cases that have both a label and a result for one finding, as arrays."""
 
     def __init__(self, cases: Iterable[LabelledResult], finding: Finding) -> None:
@@ -91,12 +49,25 @@ class Columns:
         self.correct: Flags = self.diseased == self.positive
 
 
-def patients_of(cases: Sequence[LabelledResult]) -> list[str]:
-    return [case.row.person for case in cases]
+def cases_of(scored: Iterable[Scored], bundle: FundusBundle) -> list[LabelledResult]:
+    cases, equalised = [], bundle.description.equalised
+    for each in scored:
+        group = group_of(each.row, equalised.column) if equalised else None
+        description = bundle.description.for_group(group)
+        served, in_full = (
+            image_result(each.row.name, each.reading, description, grade_all=grade_all)
+            for grade_all in (False, True)
+        )
+        side = {"eye": each.row.eye or served.eye}
+        served_eye, image = served.model_copy(update=side), in_full.model_copy(update=side)
+        cases.append(LabelledResult(each.row, served_eye, image, served.eye))
+    return cases
 
 
-def graded(rows: Sequence[Row], models_dir: Path | None = None) -> list[tuple[Row, ImageResult]]:
-    """By the installed bundle. Photographs that it would not grade are left out."""
+def graded_photographs(
+    rows: Sequence[Row], models_dir: Path | None = None
+) -> list[tuple[Row, ImageResult]]:
+    """Screens rows with the installed bundle, leaving out those that it would not grade."""
     settings = read_settings(models_dir)
     bundle = read_bundle(FundusDescription, settings.models_dir)
     return [
@@ -104,3 +75,34 @@ def graded(rows: Sequence[Row], models_dir: Path | None = None) -> list[tuple[Ro
         for case in cases_of(score(rows, bundle, settings.device), bundle)
         if Finding.GLAUCOMA in case.served.findings
     ]
+
+
+def grouped(
+    cases: Iterable[LabelledResult], key: Callable[[LabelledResult], object]
+) -> dict[str, list[LabelledResult]]:
+    """Groups cases by a key, in order of name. A case whose key is None is in no group."""
+    groups = defaultdict(list)
+    for case in cases:
+        if (name := key(case)) is not None:
+            groups[str(name)].append(case)
+    return dict(sorted(groups.items()))
+
+
+def by_source(cases: Iterable[LabelledResult]) -> dict[str, list[LabelledResult]]:
+    return grouped(cases, lambda case: case.row.source)
+
+
+def with_pool(cases: Sequence[LabelledResult]) -> dict[str, list[LabelledResult]]:
+    """Groups cases by source, after all of them together if there are several."""
+    sources = by_source(cases)
+    return {POOLED: list(cases)} | sources if len(sources) > 1 else sources
+
+
+def held_out(cases: Sequence[LabelledResult]) -> list[LabelledResult]:
+    """Keeps the cases that nothing was fitted to, if any. Headline figures rest on them."""
+    unseen = [case for case in cases if case.row.is_held_out]
+    return unseen or list(cases)
+
+
+def patients_of(cases: Sequence[LabelledResult]) -> list[str]:
+    return [case.row.person for case in cases]

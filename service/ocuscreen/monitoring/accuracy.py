@@ -11,9 +11,9 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.inference.bundle import Description
 from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
-from ocuscreen.monitoring.observing import Graded
+from ocuscreen.monitoring.observing import GradedFinding
 from ocuscreen.monitoring.reports import Accuracy, Interval
-from ocuscreen.monitoring.sampling import Signed, Verdicts, rate
+from ocuscreen.monitoring.sampling import VerdictSample, WeightedVerdict, weighted_rate
 
 LEAST_OF_EACH = 20
 """Patients with the finding, and without."""
@@ -23,27 +23,30 @@ LEAST_AUC = 0.80
 """For a bundle that records none."""
 MOST_CALIBRATION_ERROR = 0.10
 CHANCE_DRAWS, CHANCE_QUANTILE = 300, 0.99
-Eyes = Sequence[tuple[Signed, Graded]]
+GradedEyes = Sequence[tuple[WeightedVerdict, GradedFinding]]
 
 
 def check_accuracy(
-    verdicts: Verdicts, descriptions: Mapping[Modality, Description]
+    verdicts: VerdictSample, descriptions: Mapping[Modality, Description]
 ) -> tuple[list[Accuracy], list[Check]]:
-    """Of each modality's latest bundle that has a verdict: another's probabilities differ."""
+    """Checks each modality's latest bundle that has a verdict.
+
+    Another bundle's probabilities differ, so they are never pooled.
+    """
     eyes, latest = defaultdict(list), {}
     for signed in sorted(verdicts.signed, key=lambda each: each.observation.screened_at_us):
-        for graded in map(Graded.model_validate, signed.observation.graded):
+        for graded in map(GradedFinding.model_validate, signed.observation.graded):
             eyes[graded.modality, graded.finding, graded.bundle].append((signed, graded))
             latest[graded.modality] = graded.bundle
     figures, checks = [], []
     for modality, description in descriptions.items():
-        worth = description.fitting.worth if description.fitting else {}
+        fitted = description.fitting.worth if description.fitting else {}
         for finding in Finding:
             if own := eyes.get((modality, finding, latest.get(modality, ""))):
-                expected = worth[finding].auc if finding in worth else None
-                accuracy, found = _judged(own, expected, verdicts.lacking)
+                expected = fitted[finding].auc if finding in fitted else None
+                accuracy, own_checks = _check_finding(own, expected, verdicts.lacking)
                 figures.append(accuracy)
-                checks += found
+                checks += own_checks
     if not checks:
         says = "No clinician has graded a finding in this period."
         checks = [
@@ -53,14 +56,14 @@ def check_accuracy(
     return figures, checks
 
 
-def _judged(
-    eyes: Eyes, expected: float | None, lacking: str | None
+def _check_finding(
+    eyes: GradedEyes, expected: float | None, lacking: str | None
 ) -> tuple[Accuracy, list[Check]]:
     people = np.array([signed.person for signed, _ in eyes])
     weights = np.array([signed.weight for signed, _ in eyes])
     present = np.array([graded.present for _, graded in eyes])
     positive = np.array([graded.positive for _, graded in eyes])
-    chances = np.array([graded.probability for _, graded in eyes])
+    probabilities = np.array([graded.probability for _, graded in eyes])
     modality, finding = eyes[0][1].modality, eyes[0][1].finding
     counted = Accuracy(
         modality=modality,
@@ -76,25 +79,28 @@ def _judged(
             kind=kind, subject=subject, modality=modality, state=state, says=says, value=value
         )
 
-    sick, well = len(set(people[present])), len(set(people[~present]))
-    if lacking or min(sick, well) < LEAST_OF_EACH:
+    diseased, healthy = len(set(people[present])), len(set(people[~present]))
+    if lacking or min(diseased, healthy) < LEAST_OF_EACH:
         says = (
             lacking
-            or f"It takes {LEAST_OF_EACH} patients with it and without, not {sick} and {well}."
+            or f"It takes {LEAST_OF_EACH} patients with it and without, "
+            f"not {diseased} and {healthy}."
         )
         return counted, [
             check(kind, CheckState.TOO_FEW, says) for kind in (CheckKind.AUC, CheckKind.CALIBRATION)
         ]
 
-    auc = statistics.auc(present, chances, people.tolist(), weights)
+    auc = statistics.auc(present, probabilities, people.tolist(), weights)
     assert auc, "there are eyes of both kinds"
     floor = expected - AUC_MARGIN if expected else LEAST_AUC
-    error = statistics.calibration_error(present, chances, weights)
-    limit = max(MOST_CALIBRATION_ERROR, _by_chance(chances, weights))
+    error = statistics.calibration_error(present, probabilities, weights)
+    limit = max(MOST_CALIBRATION_ERROR, _error_by_chance(probabilities, weights))
     figures = {
         "auc": Interval(**dict(auc)),
-        "sensitivity": rate(positive[present], weights[present], people[present].tolist()),
-        "specificity": rate(~positive[~present], weights[~present], people[~present].tolist()),
+        "sensitivity": weighted_rate(positive[present], weights[present], people[present].tolist()),
+        "specificity": weighted_rate(
+            ~positive[~present], weights[~present], people[~present].tolist()
+        ),
         "calibration_error": error,
     }
     of_auc = (
@@ -107,11 +113,13 @@ def _judged(
     ]
 
 
-def _by_chance(chances: Floats, weights: Floats) -> float:
-    """The error that perfect probabilities would rarely pass. In a small sample it is large."""
+def _error_by_chance(probabilities: Floats, weights: Floats) -> float:
+    """Simulates the error that perfect probabilities would rarely pass: large in a small sample."""
     rng = np.random.default_rng(0)
     errors = [
-        statistics.calibration_error(rng.random(len(chances)) < chances, chances, weights)
+        statistics.calibration_error(
+            rng.random(len(probabilities)) < probabilities, probabilities, weights
+        )
         for _ in range(CHANCE_DRAWS)
     ]
     return float(np.quantile(errors, CHANCE_QUANTILE))

@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from ocuscreen.domain.vocabulary import Decision
 from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
-from ocuscreen.monitoring.observing import Stratum
+from ocuscreen.monitoring.observing import AutomatedOutcome
 from ocuscreen.monitoring.reports import GroupReport, Interval
-from ocuscreen.monitoring.sampling import Signed, Verdicts, outcomes_of, rate
+from ocuscreen.monitoring.sampling import VerdictSample, WeightedVerdict, outcomes_of, weighted_rate
 from ocuscreen.store import observations
 from ocuscreen.store.observations import Span
 from ocuscreen.store.tables import GROUP_COLUMNS
@@ -23,7 +23,7 @@ RATES = {"miss_rate": "miss rate", "false_alarm_rate": "false alarm rate"}
 
 
 def check_bias(
-    connection: Connection, span: Span, verdicts: Verdicts
+    connection: Connection, span: Span, verdicts: VerdictSample
 ) -> tuple[list[GroupReport], list[Check]]:
     groups, checks = [], []
     for column in GROUP_COLUMNS:
@@ -37,29 +37,35 @@ def check_bias(
                 column=column,
                 name=name,
                 outcomes=outcomes,
-                miss_rate=_errors(signed[name], Decision.REFER, Stratum.GREEN, Stratum.UNSURE),
-                false_alarm_rate=_errors(signed[name], Decision.NO_REFERRAL, Stratum.REFER),
+                miss_rate=_error_rate(
+                    signed[name], Decision.REFER, AutomatedOutcome.GREEN, AutomatedOutcome.UNSURE
+                ),
+                false_alarm_rate=_error_rate(
+                    signed[name], Decision.NO_REFERRAL, AutomatedOutcome.REFER
+                ),
             )
             for name in sorted(filter(None, tallies))
             if (outcomes := outcomes_of(tallies[name])).screenings >= LEAST_IN_A_GROUP
         ]
         groups += own
-        checks.append(_of_gaps(column, own, verdicts.lacking))
+        checks.append(_check_gaps(column, own, verdicts.lacking))
     return groups, checks
 
 
-def _errors(signed: Sequence[Signed], verdict: Decision, *wrong: Stratum) -> Interval | None:
-    """Among those that a clinician decided so, the share of which the model said otherwise."""
+def _error_rate(
+    signed: Sequence[WeightedVerdict], verdict: Decision, *wrong: AutomatedOutcome
+) -> Interval | None:
+    """Estimates how often the model's outcome was in `wrong`, among cases with this verdict."""
     among = [each for each in signed if each.observation.verdict == verdict]
     people = [each.person for each in among]
     if len(set(people)) < LEAST_IN_A_GROUP:
         return None
     flags = np.array([each.observation.stratum in wrong for each in among])
-    return rate(flags, np.array([each.weight for each in among]), people)
+    return weighted_rate(flags, np.array([each.weight for each in among]), people)
 
 
-def _of_gaps(column: str, groups: Sequence[GroupReport], lacking: str | None) -> Check:
-    """A gap alerts when it is large and the two intervals do not meet."""
+def _check_gaps(column: str, groups: Sequence[GroupReport], lacking: str | None) -> Check:
+    """Checks the gaps between groups. One alerts when it is large and the intervals do not meet."""
     gaps = [
         (
             worse.low > better.high and worse.value - better.value >= LEAST_GAP,

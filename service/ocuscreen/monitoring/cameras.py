@@ -9,8 +9,7 @@ from ocuscreen.monitoring import drift
 from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
 from ocuscreen.monitoring.drift import BASELINE_IMAGES, LEAST_PATIENTS, Reference, Sample
 from ocuscreen.monitoring.measures import MEASURES
-from ocuscreen.monitoring.periods import moment
-from ocuscreen.monitoring.reports import Camera, Position, Shift
+from ocuscreen.monitoring.reports import Camera, Position, Shift, moment
 from ocuscreen.store import monitoring, observations
 from ocuscreen.store.observations import ObservedImage, Span, Stream
 
@@ -24,14 +23,14 @@ MOST_NAMED = 3
 def check_cameras(
     connection: Connection, span: Span, references: Mapping[str, Reference], window: int | None
 ) -> tuple[list[Camera], list[Check]]:
-    """Of those in use during the span: their latest `window` images, or with None, the span's.
+    """Checks each camera in use: its latest `window` images, or with None, the span's.
 
     `references` are by the bundle's label.
     """
-    done = monitoring.acknowledged(connection, span[1])
+    acknowledged = monitoring.acknowledged(connection, span[1])
     cameras, checks = [], []
     for stream in observations.streams(connection, span, MOST_CAMERAS):
-        accepted = done.get((ACCEPTED, stream.camera))
+        accepted = acknowledged.get((ACCEPTED, stream.camera))
         since = accepted.at_us if accepted else 0
         looked_at = max(since, 0 if window else span[0]), span[1]
         latest = observations.images(
@@ -58,9 +57,9 @@ def check_cameras(
             positions=drift.positions(same_bundle, references.get(bundle, {})),
         )
         cameras.append(camera)
-        checks += [_of_drift(camera), _of_reference(camera)]
+        checks += [_check_drift(camera), _check_reference(camera)]
         if window and not accepted and _is_late(connection, baselines[0]):
-            checks.append(_of_newness(stream, latest))
+            checks.append(_check_new_camera(stream, latest))
     if not checks:
         return [], [
             Check(
@@ -78,7 +77,7 @@ def _sample(images: Sequence[ObservedImage]) -> Sample:
 def _shifts(
     baseline: Sequence[ObservedImage], latest: Sequence[ObservedImage], bundle: str | None
 ) -> list[Shift]:
-    """Of the measures that depend on this bundle, or with None, of those that depend on none."""
+    """Compares the measures that depend on this bundle; with None, those that depend on none."""
     if len(baseline) < BASELINE_IMAGES:
         return []
     after = baseline[-1].screened_at_us
@@ -93,7 +92,7 @@ def _is_late(connection: Connection, baseline: Sequence[ObservedImage]) -> bool:
     return earlier == BASELINE_IMAGES
 
 
-def _of_drift(camera: Camera) -> Check:
+def _check_drift(camera: Camera) -> Check:
     moved = sorted((s for s in camera.shifts if s.alerts), key=lambda shift: -shift.distance)
     if camera.baseline_images < BASELINE_IMAGES:
         says = f"Its baseline has {camera.baseline_images} of the {BASELINE_IMAGES} images needed."
@@ -113,7 +112,7 @@ def _of_drift(camera: Camera) -> Check:
     )
 
 
-def _of_reference(camera: Camera) -> Check:
+def _check_reference(camera: Camera) -> Check:
     outside = [position for position in camera.positions if position.alerts]
     if not camera.positions:
         says = f"It takes images of {LEAST_PATIENTS} patients."
@@ -131,7 +130,7 @@ def _of_reference(camera: Camera) -> Check:
     )
 
 
-def _of_newness(stream: Stream, latest: Sequence[ObservedImage]) -> Check:
+def _check_new_camera(stream: Stream, latest: Sequence[ObservedImage]) -> Check:
     in_use = len({image.person for image in latest}) >= LEAST_PATIENTS
     return Check(
         kind=CheckKind.NEW_CAMERA,
@@ -144,7 +143,7 @@ def _of_newness(stream: Stream, latest: Sequence[ObservedImage]) -> Check:
     )
 
 
-def _named(found: Sequence[Shift | Position]) -> str:
-    labels = [MEASURES[each.measure].label for each in found]
+def _named(measures: Sequence[Shift | Position]) -> str:
+    labels = [MEASURES[each.measure].label for each in measures]
     rest = [f"and {len(labels) - MOST_NAMED} more"] if len(labels) > MOST_NAMED else []
     return "; ".join([*labels[:MOST_NAMED], *rest])

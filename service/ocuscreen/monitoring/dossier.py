@@ -14,10 +14,9 @@ from ocuscreen.domain.findings import Finding, listed
 from ocuscreen.evaluation.report.content import BundleReport, ValidationReport
 from ocuscreen.evaluation.report.oct import OctReport
 from ocuscreen.inference.bundle import Bundle, read_bundle
-from ocuscreen.monitoring.monitor import of_groups
-from ocuscreen.monitoring.periods import Period
+from ocuscreen.monitoring.monitor import bias_report
 from ocuscreen.monitoring.plan import Step, plan
-from ocuscreen.monitoring.reports import MonitoringReport
+from ocuscreen.monitoring.reports import MonitoringReport, Period
 from ocuscreen.monitoring.risks import Risk, read_risks
 from ocuscreen.monitoring.status import MonitoringStatus, read_status
 from ocuscreen.reports.wording import duration
@@ -34,7 +33,7 @@ BIAS_OVER = timedelta(days=365)
 
 @dataclass(frozen=True)
 class Validation:
-    """What `ocuscreen evaluate` found of an installed bundle."""
+    """The report of `ocuscreen evaluate` on an installed bundle."""
 
     name: str
     photographs: BundleReport | None = None
@@ -70,7 +69,7 @@ def compile_dossier(
         with engine.connect() as connection:
             status = read_status(connection, now)
             recent = Period(f"the last {duration(BIAS_OVER)}", now - BIAS_OVER, now)
-            recent_groups = of_groups(connection, recent, now)
+            recent_groups = bias_report(connection, recent, now)
     fundus, scans = models.fundus.description.findings, models.oct.description.findings
     return Dossier(
         made_at=now,
@@ -93,7 +92,10 @@ def compile_dossier(
 
 
 def _validation(path: Path, models: Models) -> Validation:
-    """Another bundle's figures would pass for the installed one's, so they are refused."""
+    """Reads an evaluation of an installed bundle.
+
+    Another bundle's figures would pass for the installed one's, so they are refused.
+    """
     try:
         report = EVALUATED.validate_json(path.read_bytes())
     except ValidationError as error:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import kolmogorov, ndtr
+import scipy
 
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.inference.bundle import Description
@@ -44,7 +44,7 @@ class Sample:
 
     @classmethod
     def of(cls, images: Sequence[tuple[Hashable, Mapping[str, float]]]) -> Self:
-        """From each image's patient and measures."""
+        """Builds a sample from each image's patient and measures."""
         numbers: dict[Hashable, int] = {}
         owners = np.array([numbers.setdefault(person, len(numbers)) for person, _ in images], int)
         values = {}
@@ -66,28 +66,29 @@ def reference_of(description: Description) -> Reference:
 
 
 def shifts(baseline: Sample, window: Sample, measures: Sequence[Measure]) -> list[Shift]:
-    """Of those measures for which both samples have enough patients."""
-    found = []
+    """Compares each measure for which both samples have enough patients."""
+    results = []
     for measure in measures:
         before, now = baseline.enough(measure), window.enough(measure)
         if before is None or now is None:
             continue
-        distance, chance = (_of_shares if measure.is_share else _of_distributions)(before, now)
+        distance, p_value = (_z_test if measure.is_share else _ks_test)(before, now)
         least = LEAST_CHANGE_OF_SHARE if measure.is_share else LEAST_DISTANCE
-        found.append(
+        results.append(
             Shift(
                 measure=measure.name,
                 before=_typical(measure, before),
                 now=_typical(measure, now),
                 distance=round(distance, 3),
-                alerts=distance >= least and chance < FALSE_ALERT_CHANCE / len(MEASURES),
+                alerts=distance >= least and p_value < FALSE_ALERT_CHANCE / len(MEASURES),
             )
         )
-    return found
+    return results
 
 
 def positions(window: Sample, reference: Reference) -> list[Position]:
-    found = []
+    """Places each measure that has enough patients against the reference."""
+    results = []
     for measure in MEASURES.values():
         if (values := window.enough(measure)) is None:
             continue
@@ -100,33 +101,31 @@ def positions(window: Sample, reference: Reference) -> list[Position]:
         else:
             outside, limit = 0, 1
         # By its lower 95% limit, or a camera near the limit would go in and out of alert.
-        sure = outside - 1.645 * math.sqrt(limit * (1 - limit) / len(values))
-        found.append(
+        lower_limit = outside - 1.645 * math.sqrt(limit * (1 - limit) / len(values))
+        results.append(
             Position(
                 measure=measure.name,
                 now=_typical(measure, values),
                 reference=(deciles[0], deciles[4], deciles[-1]) if deciles else None,
-                alerts=bool(measure.worse) and sure > limit,
+                alerts=bool(measure.worse) and lower_limit > limit,
             )
         )
-    return found
+    return results
 
 
 def _typical(measure: Measure, values: Floats) -> float:
     return round(float(values.mean() if measure.is_share else values[len(values) // 2]), 4)
 
 
-def _of_distributions(first: Floats, second: Floats) -> tuple[float, float]:
-    """Kolmogorov and Smirnov's distance, and its asymptotic p-value."""
-    both = np.concatenate([first, second])
-    shares = [np.searchsorted(each, both, "right") / len(each) for each in (first, second)]
-    distance = float(np.abs(shares[0] - shares[1]).max())
-    return distance, float(kolmogorov(distance * math.sqrt(len(first) * len(second) / len(both))))
+def _ks_test(first: Floats, second: Floats) -> tuple[float, float]:
+    """Returns the Kolmogorov-Smirnov distance, and its asymptotic p-value."""
+    test = scipy.stats.ks_2samp(first, second, method="asymp")
+    return float(test.statistic), float(test.pvalue)
 
 
-def _of_shares(first: Floats, second: Floats) -> tuple[float, float]:
-    """Their difference, and its p-value by the pooled z-test."""
+def _z_test(first: Floats, second: Floats) -> tuple[float, float]:
+    """Returns the difference of two shares, and its p-value by the pooled z-test."""
     difference = abs(float(first.mean() - second.mean()))
     pooled = float(first.sum() + second.sum()) / (len(first) + len(second))
     error = math.sqrt(pooled * (1 - pooled) * (1 / len(first) + 1 / len(second)))
-    return difference, float(2 * ndtr(-difference / error)) if difference else 1.0
+    return difference, float(2 * scipy.special.ndtr(-difference / error)) if difference else 1.0

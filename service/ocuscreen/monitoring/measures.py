@@ -36,7 +36,10 @@ def _feature(name: str, image: ImageResult) -> float | None:
 
 
 def _result(finding: Finding, field: str, image: ImageResult) -> float | None:
-    """A poor picture keeps only its worrying findings, which would pass for a shift."""
+    """Reads a field of a finding, if the image was gradable for it.
+
+    A poor picture keeps only its worrying findings, which would pass for a shift.
+    """
     counts = finding in image.findings and finding in image.quality.gradable_for
     return getattr(image.findings[finding], field) if counts else None
 

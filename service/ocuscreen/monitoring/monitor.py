@@ -13,8 +13,16 @@ from ocuscreen.monitoring.bias import check_bias
 from ocuscreen.monitoring.cameras import check_cameras
 from ocuscreen.monitoring.drift import WINDOW_IMAGES, reference_of
 from ocuscreen.monitoring.observing import catch_up
-from ocuscreen.monitoring.periods import MONTH, QUARTER, Period, finished, moment
-from ocuscreen.monitoring.reports import CAMERAS, VERDICTS, MonitoringReport
+from ocuscreen.monitoring.reports import (
+    CAMERAS,
+    MONTH,
+    QUARTER,
+    VERDICTS,
+    MonitoringReport,
+    Period,
+    finished,
+    moment,
+)
 from ocuscreen.monitoring.sampling import verdicts_in
 from ocuscreen.screening.models import Models
 from ocuscreen.store import monitoring, observations
@@ -31,7 +39,7 @@ IN_USE = timedelta(days=30)
 ROLLING_VERDICTS, VERDICTS_EVERY = timedelta(days=90), timedelta(hours=1)
 LATE_VERDICTS = timedelta(days=30)
 """For this long after a month or a quarter ends, its report is made again each day."""
-Maker = Callable[[Connection, Period, datetime], MonitoringReport]
+ReportBuilder = Callable[[Connection, Period, datetime], MonitoringReport]
 
 
 class Monitor:
@@ -47,7 +55,10 @@ class Monitor:
         }
 
     def run(self, now: datetime | None = None, *, afresh: bool = False) -> None:
-        """With `afresh`, it reads any backlog whole, and leaves no figure until its hour."""
+        """Runs the checks that are due.
+
+        With `afresh`, it reads any backlog whole, and leaves no figure until its hour.
+        """
         now = now or datetime.now(UTC)
         if not catch_up(self._engine, now, math.inf if afresh else CATCH_UP_SECONDS):
             return  # a report on part of its period could stand for ever
@@ -57,7 +68,7 @@ class Monitor:
             with self._engine.begin() as connection:
                 monitoring.put_report(connection, period.name, microseconds(now), document)
 
-    def _of_verdicts(
+    def _verdict_report(
         self, connection: Connection, period: Period, now: datetime
     ) -> MonitoringReport:
         verdicts = verdicts_in(connection, period.span)
@@ -71,33 +82,35 @@ class Monitor:
             checks=checks,
         )
 
-    def _of_cameras(
+    def _camera_report(
         self, connection: Connection, period: Period, now: datetime
     ) -> MonitoringReport:
         cameras, checks = check_cameras(connection, period.span, self._references, WINDOW_IMAGES)
         return MonitoringReport(**vars(period), made_at=now, cameras=cameras, checks=checks)
 
-    def _of_month(self, connection: Connection, period: Period, now: datetime) -> MonitoringReport:
+    def _monthly_report(
+        self, connection: Connection, period: Period, now: datetime
+    ) -> MonitoringReport:
         cameras, checks = check_cameras(connection, period.span, self._references, None)
-        report = self._of_verdicts(connection, period, now)
+        report = self._verdict_report(connection, period, now)
         return report.model_copy(update={"cameras": cameras, "checks": checks + report.checks})
 
-    def _due(self, now: datetime, afresh: bool) -> Iterator[tuple[Period, Maker]]:
-        """By what is stored, and not by the clock alone, so that downtime skips no month."""
+    def _due(self, now: datetime, afresh: bool) -> Iterator[tuple[Period, ReportBuilder]]:
+        """Yields the reports that are due, by what is stored, so that downtime skips no month."""
         with self._engine.connect() as connection:
             made = {name: moment(at) for name, at in monitoring.report_times(connection).items()}
             first = observations.first_screening_us(connection)
-        yield Period(CAMERAS, now - IN_USE, now), self._of_cameras
+        yield Period(CAMERAS, now - IN_USE, now), self._camera_report
         if afresh or VERDICTS not in made or now - made[VERDICTS] >= VERDICTS_EVERY:
-            yield Period(VERDICTS, now - ROLLING_VERDICTS, now), self._of_verdicts
-        for months, make in ((MONTH, self._of_month), (QUARTER, of_groups)):
+            yield Period(VERDICTS, now - ROLLING_VERDICTS, now), self._verdict_report
+        for months, make in ((MONTH, self._monthly_report), (QUARTER, bias_report)):
             for period in finished(months, moment(first) if first else now, now):
                 last = made.get(period.name)
                 if not last or last < min(period.end + LATE_VERDICTS, now - timedelta(days=1)):
                     yield period, make
 
 
-def of_groups(connection: Connection, period: Period, now: datetime) -> MonitoringReport:
+def bias_report(connection: Connection, period: Period, now: datetime) -> MonitoringReport:
     verdicts = verdicts_in(connection, period.span)
     groups, checks = check_bias(connection, period.span, verdicts)
     return MonitoringReport(

@@ -22,13 +22,13 @@ from ocuscreen.store.database import microseconds
 from ocuscreen.store.observations import MonitoredRevision, Stream
 
 UNNAMED = "Unnamed camera"
-AT_ONCE = 200
+BATCH_SIZE = 200
 LOOK_BACK = timedelta(days=1)
 """A revision is dated when it is made, and may be stored after others that were made later."""
 
 
-class Stratum(StrEnum):
-    """What the model said, which decides how likely a clinician is to look."""
+class AutomatedOutcome(StrEnum):
+    """The model's outcome. Verdicts are sampled by it: it decides whether a clinician looks."""
 
     GREEN = "green"
     UNSURE = "unsure"
@@ -36,7 +36,7 @@ class Stratum(StrEnum):
     REFER = "refer"
 
 
-class Graded(Value):
+class GradedFinding(Value):
     """One eye's finding, as the model and a clinician saw it."""
 
     modality: Modality
@@ -48,19 +48,19 @@ class Graded(Value):
 
 
 def catch_up(engine: Engine, now: datetime, seconds: float = math.inf) -> bool:
-    """Whether it finished in that time."""
+    """Copies the revisions that are not yet copied, and says whether it finished in time."""
     deadline = time.monotonic() + seconds
     with engine.connect() as connection:
         latest = min(observations.latest_revision_us(connection), microseconds(now))
     after = latest - LOOK_BACK // timedelta(microseconds=1), ""
     while time.monotonic() < deadline:
         with engine.connect() as connection:
-            due = observations.unobserved(connection, after, AT_ONCE)
-            seen = [each for _, id_ in due if (each := _observed(connection, id_))]
+            due = observations.unobserved(connection, after, BATCH_SIZE)
+            extracted = [each for _, id_ in due if (each := _extract(connection, id_))]
         if not due:
             return True
         # One lock at a time: whoever else locks two screenings cannot then deadlock with this.
-        for observation, images in seen:
+        for observation, images in extracted:
             with engine.begin() as connection:
                 studies.lock(connection, observation.screening_id)
                 study = studies.find(connection, observation.screening_id)
@@ -74,7 +74,7 @@ def camera_of(image: ImageResult) -> str:
     return "".join(filter(str.isprintable, image.camera or "")).strip() or UNNAMED
 
 
-def _observed(
+def _extract(
     connection: Connection, screening_id: str
 ) -> tuple[MonitoredRevision, list[tuple[Stream, str, dict[str, float]]]] | None:
     if not (screening := results.find(connection, screening_id)):
@@ -86,10 +86,10 @@ def _observed(
         screening.revision,
         revised_at_us=microseconds(screening.created_at),
         screened_at_us=microseconds(screening.first_screened_at or screening.created_at),
-        stratum=_stratum(screening).value if counts else None,
+        stratum=_automated_outcome(screening).value if counts else None,
         verdict=_verdict(screening),
         at_random=bool(case and (case.shadow or case.audit_probability)),
-        graded=[each.model_dump(mode="json") for each in _graded(screening)],
+        graded=[each.model_dump(mode="json") for each in _graded_findings(screening)],
         age=age_band(patient.age_on(screening.taken_at)),
         sex=None if patient.sex == Sex.UNKNOWN else group_name(patient.sex),
         ethnicity=group_name(patient.ethnicity),
@@ -103,28 +103,28 @@ def _observed(
     return observation, images if counts else []
 
 
-def _stratum(screening: Screening) -> Stratum:
-    said = screening.proposal
-    if said.decision != Decision.NO_REFERRAL:
-        return Stratum(said.decision.value)
-    return Stratum.GREEN if said.triage == Triage.GREEN else Stratum.UNSURE
+def _automated_outcome(screening: Screening) -> AutomatedOutcome:
+    proposal = screening.proposal
+    if proposal.decision != Decision.NO_REFERRAL:
+        return AutomatedOutcome(proposal.decision.value)
+    return AutomatedOutcome.GREEN if proposal.triage == Triage.GREEN else AutomatedOutcome.UNSURE
 
 
 def _verdict(screening: Screening) -> str | None:
-    """A referral of what cannot be graded says nothing about disease."""
+    """Returns the clinician's decision. A referral as ungradable says nothing about disease."""
     if not (review := screening.signed):
         return None
     return (review.action if review.action == Act.UNGRADABLE else review.decision).value
 
 
-def _graded(screening: Screening) -> Iterator[Graded]:
+def _graded_findings(screening: Screening) -> Iterator[GradedFinding]:
     places = screening.places
     for place, labels in screening.signed.findings.items() if screening.signed else ():
         for modality, bundle in screening.models.items():
             shown = evidence([image for image in places[place] if image.modality == modality])
             for finding in labels.keys() & shown.keys():
                 result = shown[finding].findings[finding]
-                yield Graded(
+                yield GradedFinding(
                     modality=modality,
                     bundle=bundle,
                     finding=finding,
@@ -135,7 +135,10 @@ def _graded(screening: Screening) -> Iterator[Graded]:
 
 
 def _by_stream(images: Sequence[ImageResult]) -> dict[Stream, list[ImageResult]]:
-    """A picture too poor to be known for what it is counts against the camera that took it."""
+    """Groups images by camera and modality.
+
+    A picture too poor to be known for what it is counts against the camera that took it.
+    """
     kinds = {camera_of(i): i.modality for i in images if i.modality != Modality.OTHER}
     streams = defaultdict(list)
     for image in images:

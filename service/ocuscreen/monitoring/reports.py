@@ -1,6 +1,11 @@
-"""What a run of the checks found. It is stored, so that any replica can show it."""
+"""The checks' reports, and the months and quarters (in UTC) that they cover.
 
-from datetime import datetime
+Reports are stored, so that any replica can show them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
@@ -9,9 +14,23 @@ from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.monitoring.checks import Check
 from ocuscreen.store import monitoring
+from ocuscreen.store.database import microseconds
+from ocuscreen.store.observations import Span
 
 CAMERAS, VERDICTS = "cameras", "verdicts"
 """The names of the two rolling reports."""
+MONTH, QUARTER = 1, 3
+
+
+@dataclass(frozen=True)
+class Period:
+    name: str
+    start: datetime
+    end: datetime
+
+    @property
+    def span(self) -> Span:
+        return microseconds(self.start), microseconds(self.end)
 
 
 class Shift(Value):
@@ -25,6 +44,8 @@ class Shift(Value):
 
 
 class Position(Value):
+    """Where one measure of a camera lies against the bundle's reference."""
+
     measure: str
     now: float
     reference: tuple[float, float, float] | None
@@ -43,7 +64,7 @@ class Camera(Value):
 
 
 class Interval(Value):
-    """With 95% limits."""
+    """An estimate with its 95% limits."""
 
     value: float
     low: float
@@ -51,7 +72,7 @@ class Interval(Value):
 
 
 class Accuracy(Value):
-    """Against clinicians' verdicts, each weighted for the cases that it stands for."""
+    """A finding's accuracy against clinicians' verdicts, weighted for how they were sampled."""
 
     modality: Modality
     finding: Finding
@@ -65,7 +86,7 @@ class Accuracy(Value):
 
 
 class GroupOutcomes(Value):
-    """What the model said, before any clinician did."""
+    """Counts of the automated outcomes, before any verdict."""
 
     screenings: int
     referred: int
@@ -109,5 +130,28 @@ def stored(connection: Connection, name: str) -> MonitoringReport | None:
 
 
 def periods(connection: Connection) -> list[str]:
-    """The months and quarters that have a report, latest first."""
+    """Lists the months and quarters that have a report, latest first."""
     return sorted(monitoring.report_times(connection).keys() - {CAMERAS, VERDICTS}, reverse=True)
+
+
+def moment(at_us: int) -> datetime:
+    return datetime.fromtimestamp(at_us / 1e6, UTC)
+
+
+def months_later(start: datetime, months: int) -> datetime:
+    """Adds months, keeping the day of the month, or using the 28th for a later one."""
+    year, month = divmod(_number(start) + months, 12)
+    return start.replace(year=year, month=month + 1, day=min(start.day, 28))
+
+
+def finished(months: int, first: datetime, now: datetime) -> Iterator[Period]:
+    """Yields each month or quarter that has ended, back to the one that holds `first`."""
+    for number in reversed(range(_number(first) // months, _number(now) // months)):
+        year, month = divmod(number * months, 12)
+        start = datetime(year, month + 1, 1, tzinfo=UTC)
+        name = f"{start:%Y-%m}" if months == MONTH else f"{year}-Q{month // QUARTER + 1}"
+        yield Period(name, start, months_later(start, months))
+
+
+def _number(day: datetime) -> int:
+    return 12 * day.year + day.month - 1

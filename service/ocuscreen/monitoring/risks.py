@@ -38,7 +38,7 @@ class Risk(Value):
 
 
 def read_risks(path: Path | None = None) -> list[Risk]:
-    """The site's own register, or else the shipped one. The highest remaining score comes first."""
+    """Reads the site's own register, or else the shipped one, highest remaining score first."""
     source = path or files("ocuscreen.monitoring") / "risks.yaml"
     try:
         risks = TypeAdapter(list[Risk]).validate_python(yaml.safe_load(source.read_bytes()))

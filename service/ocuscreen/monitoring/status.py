@@ -7,10 +7,19 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Connection
 
 from ocuscreen.domain.review import RETAKE_DUE, Rank, Standing
-from ocuscreen.monitoring.acknowledging import Done, settled
+from ocuscreen.monitoring.alerts import Acknowledgements, with_acknowledgements
 from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
-from ocuscreen.monitoring.periods import MONTH, QUARTER, finished, moment, months_later
-from ocuscreen.monitoring.reports import CAMERAS, VERDICTS, MonitoringReport, stored
+from ocuscreen.monitoring.reports import (
+    CAMERAS,
+    MONTH,
+    QUARTER,
+    VERDICTS,
+    MonitoringReport,
+    finished,
+    moment,
+    months_later,
+    stored,
+)
 from ocuscreen.reports.wording import duration
 from ocuscreen.store import monitoring, observations
 from ocuscreen.store.cases import MOST_COUNTED
@@ -39,22 +48,28 @@ class MonitoringStatus:
         return [(self.period(window), check) for window, check in self.checks]
 
     def period(self, window: str) -> str:
-        """The month or the quarter by name; any other window as it is."""
+        """Returns the month's or the quarter's name; any other window as it is."""
         return self.reports[window].name if window in self.reports else window
 
 
 def read_status(connection: Connection, now: datetime | None = None) -> MonitoringStatus:
     now = now or datetime.now(UTC)
-    done = monitoring.acknowledged(connection, microseconds(now))
+    acknowledged = monitoring.acknowledged(connection, microseconds(now))
     names = {CAMERAS: CAMERAS, VERDICTS: VERDICTS} | {
         window: next(finished(months, months_later(now, -months), now)).name
         for window, months in (("month", MONTH), ("quarter", QUARTER))
     }
-    found = {key: stored(connection, name) for key, name in names.items()}
-    reports = {key: settled(report, done) for key, report in found.items() if report}
-    seen = done.get((CheckKind.OVERTURNED_GREEN, ""))
+    latest = {key: stored(connection, name) for key, name in names.items()}
+    reports = {
+        key: with_acknowledgements(report, acknowledged) for key, report in latest.items() if report
+    }
+    seen = acknowledged.get((CheckKind.OVERTURNED_GREEN, ""))
     count, ids = monitoring.overturned_greens(connection, seen.at_us if seen else 0, MOST_LISTED)
-    live = [*_overdue(connection, now), _overturned(count), *_reminders(connection, done, now)]
+    live = [
+        *_overdue(connection, now),
+        _overturned(count),
+        *_reminders(connection, acknowledged, now),
+    ]
     checks = [("now", check) for check in live] + [
         ("rolling" if key in (CAMERAS, VERDICTS) else key, check)
         for key, report in reports.items()
@@ -70,11 +85,11 @@ def read_status(connection: Connection, now: datetime | None = None) -> Monitori
 
 
 def _overdue(connection: Connection, now: datetime) -> Iterator[Check]:
-    lines: list[tuple[str, Standing, list[Rank], timedelta]] = [
+    queues: list[tuple[str, Standing, list[Rank], timedelta]] = [
         *((rank.name.lower(), Standing.WAITING, [rank], rank.due) for rank in Rank),
         ("retake", Standing.RETAKE, list(Rank), RETAKE_DUE),
     ]
-    for subject, standing, ranks, due in lines:
+    for subject, standing, ranks, due in queues:
         count, oldest = monitoring.overdue(connection, standing, ranks, microseconds(now - due))
         says = f"None has waited over {duration(due)}."
         if oldest:
@@ -95,11 +110,13 @@ def _overturned(count: int) -> Check:
     )
 
 
-def _reminders(connection: Connection, done: Done, now: datetime) -> Iterator[Check]:
-    """Each is first due that long after the site's first screening."""
+def _reminders(
+    connection: Connection, acknowledged: Acknowledgements, now: datetime
+) -> Iterator[Check]:
+    """Yields the reminders. Each is first due that long after the site's first screening."""
     first = observations.first_screening_us(connection)
     for kind, months in REMINDER_MONTHS.items():
-        last = done.get((kind, ""))
+        last = acknowledged.get((kind, ""))
         if not (start := last.at_us if last else first):
             yield Check(kind=kind, state=CheckState.TOO_FEW, says="Nothing has been screened yet.")
             continue

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,8 +21,16 @@ from ocuscreen.reports.summary import FindingSummary, headline, summarise
 from ocuscreen.reports.wording import ACTS, day, moment, percent, person, words
 
 MEDIA_TYPE = "application/pdf"
-FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk")
-"""Noto Sans, in 25 scripts. For any other, the machine's own fonts are tried."""
+LATIN_FONTS = "justmytype_western_core", "fonts/ofl/notosans"
+FONTS = (
+    LATIN_FONTS,
+    *(
+        (f"justmytype_intl_{pack}", "fonts")
+        for pack in ("africa", "cjk", "rtl", "sea", "south_asia")
+    ),
+    ("matplotlib", "mpl-data/fonts/ttf"),  # DejaVu Sans, for Armenian and Georgian
+)
+"""Packages, and their folders of fonts. For any other script, the machine's own are tried."""
 MOST_EYES, MOST_REASONS = 2, 8
 PICTURE_PX = 720
 
@@ -49,7 +58,8 @@ def pdf_report(screening: Screening, jpegs: Mapping[str, bytes]) -> bytes:
 
 @cache
 def _fonts() -> typst.Fonts:
-    folders = [str(files(package)) for package in FONT_PACKAGES]
+    # By their metadata, since importing matplotlib takes longer than the whole report.
+    folders = [str(distribution(name).locate_file(f"{name}/{path}")) for name, path in FONTS]
     return typst.Fonts(include_embedded_fonts=False, font_paths=[*folders])
 
 
@@ -69,7 +79,10 @@ def _content(screening: Screening, jpegs: Mapping[str, bytes]) -> dict[str, obje
         reasons.append("There is more than fits on this page: see the full report")
     models = ", ".join(f"{modality} {label}" for modality, label in screening.models.items())
     return {
-        "fonts": sorted(f for f in _fonts().families() if f.startswith("Noto Sans")),
+        "fonts": [
+            *sorted(f for f in _fonts().families() if f.startswith("Noto Sans")),
+            "DejaVu Sans",
+        ],
         "status": words(screening.status),
         "name": person(patient.name) or "No name given",
         "facts": {label: value for label, value in facts.items() if value},

@@ -15,25 +15,6 @@ from ocuscreen.visual_field.series import FieldSeries
 from ocuscreen.visual_field.visits import FollowedEye
 
 FALSE_ALERT_RATE = 0.05
-
-
-def confirming_visit(series: FieldSeries) -> int | None:
-    """The second of the first two fields in a row that are LOSS_DB or more below the baseline."""
-    lost = series.md_db <= series.baseline_db - LOSS_DB
-    return next((n for n in range(3, len(series)) if lost[n - 1] and lost[n]), None)
-
-
-def fit_alert(forecaster: Forecaster, eyes: Sequence[FieldSeries]) -> float:
-    peaks = [
-        max(forecaster.chances(eye.first(n))[1] for n in range(LEAST_VISITS, len(eye) + 1))
-        for eye in eyes
-        if len(eye) >= LEAST_VISITS and confirming_visit(eye) is None
-    ]
-    if not peaks:
-        raise InvalidManifest(f"no validation eye has {LEAST_VISITS} visits and no progression")
-    return round(float(np.quantile(peaks, 1 - FALSE_ALERT_RATE)), 3)
-
-
 START = date(2000, 1, 1)
 """A cohort's visits are timed by age, so any first date will do."""
 SLACK_YEARS = 1
@@ -60,6 +41,30 @@ class AlertFigures:
     unconfirmed_alerted: int
 
 
+def confirming_visit(series: FieldSeries) -> int | None:
+    """Finds the visit that confirms progression.
+
+    It is the second of the first two fields in a row that are LOSS_DB or more below the baseline.
+    """
+    lost = series.md_db <= series.baseline_db - LOSS_DB
+    return next((n for n in range(3, len(series)) if lost[n - 1] and lost[n]), None)
+
+
+def fit_alert(forecaster: Forecaster, eyes: Sequence[FieldSeries]) -> float:
+    """Fits the threshold that FALSE_ALERT_RATE of the eyes with no progression ever reach."""
+    peaks = [
+        max(
+            forecaster.loss_probabilities(eye.first(n))[1]
+            for n in range(LEAST_VISITS, len(eye) + 1)
+        )
+        for eye in eyes
+        if len(eye) >= LEAST_VISITS and confirming_visit(eye) is None
+    ]
+    if not peaks:
+        raise InvalidManifest(f"no validation eye has {LEAST_VISITS} visits and no progression")
+    return round(float(np.quantile(peaks, 1 - FALSE_ALERT_RATE)), 3)
+
+
 def as_request(series: FieldSeries, forecast_years: Sequence[float] = ()) -> FieldHistory:
     return FieldHistory(
         visits=[
@@ -73,8 +78,11 @@ def as_request(series: FieldSeries, forecast_years: Sequence[float] = ()) -> Fie
     )
 
 
-def judge_forecasts(forecaster: Forecaster, eyes: Sequence[FollowedEye]) -> ForecastFigures:
-    """From each run of an eye's first three or more visits, to the one nearest three years on."""
+def evaluate_forecasts(forecaster: Forecaster, eyes: Sequence[FollowedEye]) -> ForecastFigures:
+    """Scores the forecast from each run of an eye's first three or more visits.
+
+    The target is the visit nearest three years on.
+    """
     rows, patients = [], []
     for eye in eyes:
         years = eye.series.years
@@ -98,21 +106,21 @@ def judge_forecasts(forecaster: Forecaster, eyes: Sequence[FollowedEye]) -> Fore
 
 
 def first_alert(forecaster: Forecaster, series: FieldSeries) -> int | None:
-    """The visit at which the alert first comes, if it is asked for after every visit."""
+    """Finds the visit at which the alert first comes, if it is asked for after every visit."""
     visits = range(len(series))
     return next(
         (n for n in visits if forecaster.assess(as_request(series.first(n + 1))).alert), None
     )
 
 
-def judge_alerts(forecaster: Forecaster, eyes: Sequence[FieldSeries]) -> AlertFigures:
-    leads, confirmed, others = [], 0, []
+def evaluate_alerts(forecaster: Forecaster, eyes: Sequence[FieldSeries]) -> AlertFigures:
+    leads, confirmed, false_alerts = [], 0, []
     for series in eyes:
         alerted, confirming = first_alert(forecaster, series), confirming_visit(series)
         if confirming is None:
-            others.append(alerted is not None)
+            false_alerts.append(alerted is not None)
             continue
         confirmed += 1
         if alerted is not None and alerted <= confirming:
             leads.append(12 * float(series.years[confirming] - series.years[alerted]))
-    return AlertFigures(confirmed, leads, len(others), sum(others))
+    return AlertFigures(confirmed, leads, len(false_alerts), sum(false_alerts))

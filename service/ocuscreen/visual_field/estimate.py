@@ -13,8 +13,11 @@ from ocuscreen.domain.value import Value
 from ocuscreen.inference.bundle import Bundle, Description
 from ocuscreen.inference.runtime import Networks
 
+OUTPUTS = ("mean_loss_db", "defect_probability", "slope_db_per_year")
+"""The graph's. The severity is that of the loss, so the two cannot disagree."""
 
-class Errors(Value):
+
+class CrossValidatedErrors(Value):
     """One output's error on unseen patients, beside that of giving every eye the same answer."""
 
     head: float
@@ -30,15 +33,11 @@ class Errors(Value):
 
 class FieldLossDescription(Description):
     kind: Literal["field-loss"] = "field-loss"
-    cross_validated: dict[str, Errors]
+    cross_validated: dict[str, CrossValidatedErrors]
     """By output, on photographs found glaucomatous. Only those that beat guessing are served."""
 
 
 FieldLossBundle = Bundle[FieldLossDescription]
-
-
-OUTPUTS = ("mean_loss_db", "defect_probability", "slope_db_per_year")
-"""The graph's. The severity is that of the loss, so the two cannot disagree."""
 
 
 def ratios(disc: Disc) -> Floats:
@@ -55,7 +54,7 @@ class FieldEstimator:
         return self._networks.run("field", ratios=discs)
 
     def with_estimate(self, image: ImageResult) -> ImageResult:
-        """Only where the photograph itself shows glaucoma: the head never saw a healthy eye."""
+        """Adds the estimate if the photograph shows glaucoma: the head never saw a healthy eye."""
         glaucoma = image.findings.get(Finding.GLAUCOMA)
         if not (glaucoma and glaucoma.positive and image.disc and self._served):
             return image

@@ -24,6 +24,19 @@ from ocuscreen.inference.bundle import Bundle, Description
 from ocuscreen.inference.runtime import Networks
 from ocuscreen.visual_field.series import FieldSeries, features
 
+BLIND_DB, BEST_DB = -35.0, 10.0
+"""About the mean deviation of an eye that sees no stimulus; and the most that is accepted."""
+BISECTIONS = 16
+LOW, HIGH = 0.05, 0.95
+LOSS_DB, HORIZON_YEARS = 2.0, 3.0
+"""What counts as progression, and how far ahead it is looked for."""
+LEAST_VISITS, LEAST_YEARS = 3, 365 / DAYS_A_YEAR
+"""For a slope (Fair-Eye Net, section IV-A)."""
+USUAL_FORECAST_YEARS = (1, 3, 5)
+SETTLING_YEARS = 2
+RAISED_RISK = 0.25
+UNLIKELY_MD_DB = 3
+
 
 class ProgressionDescription(Description):
     kind: Literal["progression"] = "progression"
@@ -36,54 +49,43 @@ class ProgressionDescription(Description):
 ProgressionBundle = Bundle[ProgressionDescription]
 
 
-BLIND_DB, BEST_DB = -35.0, 10.0
-"""About the mean deviation of an eye that sees no stimulus; and the most that is accepted."""
-HALVINGS = 16
-
-
 @dataclass(frozen=True)
 class FieldDistribution:
-    """Each array is dates x components."""
+    """A mixture of logistic distributions of MD. Each array is dates x components."""
 
     weights: Floats
     centres_db: Floats
     scales_db: Floats
 
-    def chance_below(self, md_db: float | Floats) -> Floats:
-        """For each date; `md_db` is one level, or has the dates as its last axis."""
+    def probability_below(self, md_db: float | Floats) -> Floats:
+        """Returns the CDF for each date.
+
+        `md_db` is one level, or has the dates as its last axis.
+        """
         distances = (np.asarray(md_db)[..., None] - self.centres_db) / self.scales_db
-        chances: Floats = (self.weights * expit(distances)).sum(-1).clip(0, 1)
-        return chances
+        probabilities: Floats = (self.weights * expit(distances)).sum(-1).clip(0, 1)
+        return probabilities
 
     def quantiles(self, shares: Sequence[float]) -> Floats:
-        """Shares x dates, by bisection."""
+        """Finds quantiles by bisection, as shares x dates."""
         step = (BEST_DB - BLIND_DB) / 2
         levels = np.full((len(shares), len(self.weights)), BLIND_DB + step)
-        for _ in range(HALVINGS):
+        for _ in range(BISECTIONS):
             step /= 2
-            levels += np.where(self.chance_below(levels) < np.array(shares)[:, None], step, -step)
+            levels += np.where(
+                self.probability_below(levels) < np.array(shares)[:, None], step, -step
+            )
         return levels
 
 
-LOW, HIGH = 0.05, 0.95
-LOSS_DB, HORIZON_YEARS = 2.0, 3.0
-"""What counts as progression, and how far ahead it is looked for."""
-LEAST_VISITS, LEAST_YEARS = 3, 365 / DAYS_A_YEAR
-"""For a slope (Fair-Eye Net, section IV-A)."""
-USUAL_FORECAST_YEARS = (1, 3, 5)
-SETTLING_YEARS = 2
-RAISED_RISK = 0.25
-UNLIKELY_MD_DB = 3
-
-
 class Forecaster:
-    """Safe to share between threads."""
+    """Forecasts an eye's mean deviation with a progression bundle. Threads may share it."""
 
     def __init__(self, bundle: ProgressionBundle) -> None:
         self._networks = Networks(bundle, "cpu")
         self._alert_from, self._label = bundle.description.alert_from, bundle.label
 
-    def outlook(self, series: FieldSeries, years_ahead: Sequence[float]) -> FieldDistribution:
+    def distribution(self, series: FieldSeries, years_ahead: Sequence[float]) -> FieldDistribution:
         outputs = self._networks.run(
             "forecast",
             features=np.tile(features(series), (len(years_ahead), 1)),
@@ -92,19 +94,21 @@ class Forecaster:
         centres = series.current_db + outputs["changes"].astype(float)
         return FieldDistribution(outputs["weights"], centres, outputs["scales"])
 
-    def chances(self, series: FieldSeries) -> tuple[float, float]:
-        """That the eye will have lost LOSS_DB from its last two visits, and from its first two."""
+    def loss_probabilities(self, series: FieldSeries) -> tuple[float, float]:
+        """Returns the probability of losing LOSS_DB from the last two visits, and the first two."""
         levels = np.array([[series.current_db], [series.baseline_db]]) - LOSS_DB
-        from_now, from_baseline = self.outlook(series, [HORIZON_YEARS]).chance_below(levels)[:, 0]
+        from_now, from_baseline = self.distribution(series, [HORIZON_YEARS]).probability_below(
+            levels
+        )[:, 0]
         return float(from_now), float(from_baseline)
 
     def assess(self, history: FieldHistory) -> Progression:
         series, last = FieldSeries.of(history), history.visits[-1].date
-        risk, from_baseline = self.chances(series)
+        risk, from_baseline = self.loss_probabilities(series)
         warning = self._warning(series, from_baseline) if len(series) >= LEAST_VISITS else None
         slope, interval = least_squares(series) or (None, None)
         months, why = _next_test(series, risk, bool(warning))
-        remarks = [warning, _doubt(series), f"Test again in {months} months: {why}"]
+        remarks = [warning, _plausibility_warning(series), f"Test again in {months} months: {why}"]
         days = history.forecast_dates
         if days is None:
             days = [years_after(last, years) for years in USUAL_FORECAST_YEARS]
@@ -135,8 +139,8 @@ class Forecaster:
         return None
 
     def _forecast(self, series: FieldSeries, last: date, days: Sequence[date]) -> list[Forecast]:
-        outlook = self.outlook(series, [years_between(last, day) for day in days])
-        levels = outlook.quantiles([LOW, 0.5, HIGH]).round(2).T.tolist()
+        distribution = self.distribution(series, [years_between(last, day) for day in days])
+        levels = distribution.quantiles([LOW, 0.5, HIGH]).round(2).T.tolist()
         return [
             Forecast(date=day, md_db=median, interval=(low, high))
             for day, (low, median, high) in zip(days, levels, strict=True)
@@ -144,16 +148,18 @@ class Forecaster:
 
 
 def least_squares(series: FieldSeries) -> tuple[float, Interval] | None:
-    """The slope in dB a year, with Student's interval."""
+    """Fits the slope in dB a year, with Student's interval."""
     if len(series) < LEAST_VISITS or series.years[-1] < LEAST_YEARS:
         return None
     (slope, _), covariance = np.polyfit(series.years, series.md_db, 1, cov=True)
-    reach = stdtrit(len(series) - 2, HIGH) * np.sqrt(covariance[0, 0])
-    low, slope, high = (np.round([slope - reach, slope, slope + reach], 4) + 0.0).tolist()  # no -0
+    half_width = stdtrit(len(series) - 2, HIGH) * np.sqrt(covariance[0, 0])
+    low, slope, high = (
+        np.round([slope - half_width, slope, slope + half_width], 4) + 0.0
+    ).tolist()  # no -0
     return slope, (low, high)
 
 
-def _doubt(series: FieldSeries) -> str | None:
+def _plausibility_warning(series: FieldSeries) -> str | None:
     if series.md_db.max() <= UNLIKELY_MD_DB:
         return None
     return (

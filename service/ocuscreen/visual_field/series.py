@@ -20,7 +20,7 @@ PSD_FEATURES, AGE_FEATURE = slice(-5, -1), -1
 
 @dataclass(frozen=True)
 class FieldSeries:
-    """In order of time."""
+    """One eye's fields, in order of time."""
 
     years: Floats
     """Since the first visit."""
@@ -56,7 +56,7 @@ class FieldSeries:
 
 
 def features(series: FieldSeries) -> Floats:
-    """A fixed number of values for any number of visits."""
+    """Summarises any number of visits as a fixed number of values."""
     ago, change = series.years - series.years[-1], series.md_db - series.current_db
     steps = np.diff(change) if len(series) > 1 else np.zeros(1)
     lines = [term for years in RECENT_YEARS for term in _line(ago, change, years)]
@@ -94,7 +94,7 @@ def features(series: FieldSeries) -> Floats:
 
 
 def _line(ago: Floats, values: Floats, fading_years: float) -> tuple[float, float]:
-    """The weighted mean, and a shrunken slope."""
+    """Returns the recency-weighted mean, and a shrunken slope."""
     weights = np.exp((ago - ago[-1]) / fading_years)
     centred = ago - np.average(ago, weights=weights)
     slope = (weights * centred) @ values / (weights @ centred**2 + LINE_RIDGE_YEARS2)
@@ -102,8 +102,7 @@ def _line(ago: Floats, values: Floats, fading_years: float) -> tuple[float, floa
 
 
 def _trend(ago: Floats, values: Floats) -> tuple[float, float, float]:
-    """The scatter about the least-squares line, its slope in standard errors, and the slope as
-    far as that makes it believable."""
+    """Returns the scatter about the least-squares line, its t statistic, and a shrunken slope."""
     times, values = ago - ago.mean(), values - values.mean()
     leverage = times @ times + 1e-6
     slope = times @ values / leverage

@@ -14,12 +14,17 @@ from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.progression import DEFECT_DB, Severity
 from ocuscreen.spreadsheet import read_table
-from ocuscreen.visual_field.estimate import Errors
+from ocuscreen.visual_field.estimate import CrossValidatedErrors
 from ocuscreen.visual_field.forecast import least_squares
 from ocuscreen.visual_field.series import FieldSeries
 
 BLIND_SPOT = [25, 34]
 """Among the 54 points of a Humphrey 24-2 field, laid out as a right eye's."""
+SOURCE = "grape"
+SEEING_POINTS = [point for point in range(61) if point not in (21, 32)]
+"""The other two read -1 in nearly every field: the blind spot."""
+SCALE_OFFSET_DB = 4.0
+"""0 dB is 4,000 asb on an Octopus, whose grid this is, and 10,000 asb on a Humphrey."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,8 @@ class NormalField:
         return cls(*np.array([(row["intercept"], row["slope"]) for row in rows], float).T)
 
     def at(self, age: float) -> Floats:
-        """The sensitivities of the 52 points that see."""
+        """Returns the normal sensitivities at this age, of the 52 points that see."""
         return np.delete(self.intercepts_db + self.slopes_db_per_year * age, BLIND_SPOT)
-
-
-SOURCE = "grape"
-SEEING_POINTS = [point for point in range(61) if point not in (21, 32)]
-"""The other two read -1 in nearly every field: the blind spot."""
-SCALE_OFFSET_DB = 4.0
-"""0 dB is 4,000 asb on an Octopus, whose grid this is, and 10,000 asb on a Humphrey."""
 
 
 class Photograph(Protocol):
@@ -56,7 +54,7 @@ P = TypeVar("P", bound=Photograph)
 
 
 def field_targets(rows: Sequence[P], tables: Path) -> dict[P, Floats]:
-    """For each photograph with a field, in the order of the head's outputs. NaN for no slope."""
+    """Computes the head's targets for each photograph that has a field. NaN is for no slope."""
     normal, eyes = NormalField.read(tables / "normal-field.csv"), defaultdict(list)
     for visit in read_table(tables / "grape-visits.csv", "cfp", "interval_years").values():
         sensitivity = np.mean([max(float(visit[f"vf_{point}"]), 0) for point in SEEING_POINTS])
@@ -70,27 +68,28 @@ def field_targets(rows: Sequence[P], tables: Path) -> dict[P, Floats]:
     targets = {}
     for row in rows:
         if row.source == SOURCE and row.age is not None and row.path.stem in fields:
-            seen, slope = fields[row.path.stem]
-            loss = normal.at(row.age).mean() - SCALE_OFFSET_DB - seen
+            measured, slope = fields[row.path.stem]
+            loss = normal.at(row.age).mean() - SCALE_OFFSET_DB - measured
             targets[row] = np.array([loss, loss > -DEFECT_DB, slope], np.float32)
     return targets
 
 
 def errors(
     outputs: Floats, targets: Floats, learnt: Floats, patients: Sequence[str]
-) -> dict[str, Errors]:
-    """Each array is photographs x outputs. The guesses are the mean and the median of `learnt`.
+) -> dict[str, CrossValidatedErrors]:
+    """Compares the head with always guessing the mean or the median of `learnt`.
 
-    The errors are the absolute one, the Brier score, and the number of grades off.
+    Each array is photographs x outputs. The errors are the absolute one, the Brier score, and the
+    number of grades off.
     """
 
-    def of(said: Floats) -> dict[str, Floats]:
-        said = np.broadcast_to(said, targets.shape)
-        off = np.abs(said - targets)
+    def of(predicted: Floats) -> dict[str, Floats]:
+        predicted = np.broadcast_to(predicted, targets.shape)
+        off = np.abs(predicted - targets)
         return {
             "mean_loss_db": off[:, 0],
             "defect_probability": off[:, 1] ** 2,
-            "severity": np.abs(_grades(said[:, 0]) - _grades(targets[:, 0])),
+            "severity": np.abs(_grades(predicted[:, 0]) - _grades(targets[:, 0])),
             "slope_db_per_year": off[:, 2],
         }
 
@@ -98,13 +97,15 @@ def errors(
     return {name: _compared(head[name], mean[name], median[name], patients) for name in head}
 
 
-def _compared(head: Floats, mean: Floats, median: Floats, patients: Sequence[str]) -> Errors:
+def _compared(
+    head: Floats, mean: Floats, median: Floats, patients: Sequence[str]
+) -> CrossValidatedErrors:
     known = ~np.isnan(head)
     gains = min(mean[known], median[known], key=np.sum) - head[known]
     gain = statistics.mean(gains, list(compress(patients, known)))
     if not gain:
         raise InvalidManifest("no eye found glaucomatous has the three fields that a slope takes")
-    return Errors(
+    return CrossValidatedErrors(
         head=round(float(head[known].mean()), 3),
         always_the_mean=round(float(mean[known].mean()), 3),
         always_the_median=round(float(median[known].mean()), 3),

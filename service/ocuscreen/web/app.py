@@ -5,7 +5,7 @@ from fastapi.staticfiles import StaticFiles
 
 from ocuscreen.access.sessions import Sessions
 from ocuscreen.access.users import Users
-from ocuscreen.reports.pdf import FONT_PACKAGES
+from ocuscreen.reports.pdf import LATIN_FONTS
 from ocuscreen.web import camera, case, monitoring, pictures, sign_in, worklist
 from ocuscreen.web.pages import TEMPLATES
 
@@ -16,7 +16,7 @@ def add_pages(app: FastAPI, users: Users) -> None:
     app.state.sessions = Sessions(users)
     for router in ROUTERS:
         app.include_router(router)
-    for name in TEMPLATES.list_templates():  # or the first visitor would wait for it
+    for name in TEMPLATES.list_templates():  # or the first user would wait for it
         TEMPLATES.get_template(name)
-    app.mount("/fonts", StaticFiles(packages=[(FONT_PACKAGES[0], "")]), "fonts")
+    app.mount("/fonts", StaticFiles(packages=[LATIN_FONTS]), "fonts")
     app.mount("/static", StaticFiles(packages=[("ocuscreen.web", "static")]), "static")

@@ -6,7 +6,7 @@ import anyio
 from fastapi import Header, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from ocuscreen.api.callers import TheArchive, TheService
+from ocuscreen.api.dependencies import TheArchive, TheService
 from ocuscreen.api.downloads import Position
 from ocuscreen.api.reviews import Jpeg
 from ocuscreen.api.screenings import screen
@@ -15,10 +15,10 @@ from ocuscreen.domain.review import Standing
 from ocuscreen.domain.vocabulary import Role
 from ocuscreen.review.worklist import wanted_again
 from ocuscreen.store import audit, cases
+from ocuscreen.web.auth import SESSION_COOKIE, Operator, PollingOperator, TheSessions
 from ocuscreen.web.pages import page_router, render
-from ocuscreen.web.visitors import SESSION_COOKIE, Onlooker, Operator, TheSessions
 
-LOOKS, BETWEEN_LOOKS_SECONDS = 20, 0.15
+POLLS, POLL_SECONDS = 20, 0.15
 """A request for news waits so long for some. It is short, so that it delays no shutdown."""
 MOST_RETAKES = 10
 THUMBNAIL_PX = 320
@@ -45,7 +45,7 @@ async def drop_images(
     _: Operator,
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> Response:
-    """It answers with no result: the list of arrivals shows what this user may see of it."""
+    """Screens dropped images. The list of arrivals shows what this user may see of the result."""
     await screen(request, service, request.state.caller, idempotency_key)
     return JSONResponse({})
 
@@ -55,12 +55,12 @@ async def arrivals(
     request: Request,
     service: TheService,
     sessions: TheSessions,
-    user: Onlooker,
+    user: PollingOperator,
     sender: Sender = "",
     seen: str = "",
 ) -> Response:
     """Waits a while for the list to differ from the one that the page has `seen`."""
-    for _ in range(LOOKS):
+    for _ in range(POLLS):
         listing = await anyio.to_thread.run_sync(service.arrivals.listing, sender)
         if listing.digest != seen:
             shown = await anyio.to_thread.run_sync(service.arrivals.read, listing, user.actor)
@@ -71,12 +71,14 @@ async def arrivals(
                 request, "arrivals.html", listing=listing, arrivals=shown, sees_results=sees_results
             )
         if not await anyio.to_thread.run_sync(service.arrivals.check_one, listing):
-            await anyio.sleep(BETWEEN_LOOKS_SECONDS)
+            await anyio.sleep(POLL_SECONDS)
     return Response(status_code=204)
 
 
 @router.get("/camera/{screening_id}/images/{position}")
-def thumbnail(service: TheService, _: Onlooker, screening_id: str, position: Position) -> Jpeg:
+def thumbnail(
+    service: TheService, _: PollingOperator, screening_id: str, position: Position
+) -> Jpeg:
     if screening_id not in {each.id for each in service.arrivals.recent()}:
         raise NotFound("no such image has lately come")
     return Jpeg(service.renderer.jpeg(screening_id, position, longest_px=THUMBNAIL_PX))

@@ -7,9 +7,9 @@ from functools import partial
 from fastapi import Request, Response
 
 from ocuscreen.access.users import User
-from ocuscreen.api.callers import TheService
+from ocuscreen.api.dependencies import TheService
 from ocuscreen.api.problems import problem_of
-from ocuscreen.api.reviews import Chosen
+from ocuscreen.api.reviews import CaseFilter
 from ocuscreen.domain.amd import Biomarker, Stage
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidRequest, WrongState
@@ -22,10 +22,10 @@ from ocuscreen.reports.wording import ACTS
 from ocuscreen.screening.fundus.timeline import DiscSummary
 from ocuscreen.store import audit, cases
 from ocuscreen.store.results import history_of
+from ocuscreen.web.auth import Clinician
 from ocuscreen.web.eyes import panels
-from ocuscreen.web.pages import TEMPLATES, page_router, render, see
+from ocuscreen.web.pages import TEMPLATES, page_router, redirect, render
 from ocuscreen.web.verdict_form import Fields, opinion_of
-from ocuscreen.web.visitors import Clinician
 from ocuscreen.web.worklist import query_of
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.reviews import OPENING, Signer
@@ -59,7 +59,7 @@ def case_page(
     service: TheService,
     user: Clinician,
     screening_id: str,
-    chosen: Chosen,
+    chosen: CaseFilter,
     signed: str = "",
 ) -> Response:
     return _page(request, service, user, screening_id, chosen, signed=signed)
@@ -71,7 +71,7 @@ def sign_case(
     service: TheService,
     user: Clinician,
     screening_id: str,
-    chosen: Chosen,
+    chosen: CaseFilter,
     fields: Fields,
 ) -> Response:
     reviews = service.reviews
@@ -91,13 +91,17 @@ def sign_case(
 
 
 @router.get("/cases/{screening_id}/next")
-def skip_case(service: TheService, user: Clinician, screening_id: str, chosen: Chosen) -> Response:
+def skip_case(
+    service: TheService, user: Clinician, screening_id: str, chosen: CaseFilter
+) -> Response:
     reviews = service.reviews
     return _go_to(reviews.after(reviews.case(screening_id), chosen, user.actor), chosen)
 
 
 def _go_to(screening_id: str | None, chosen: cases.Filter, signed: str | None = None) -> Response:
-    return see(f"/cases/{screening_id}" if screening_id else "/", **query_of(chosen), signed=signed)
+    return redirect(
+        f"/cases/{screening_id}" if screening_id else "/", **query_of(chosen), signed=signed
+    )
 
 
 def _page(
@@ -145,7 +149,7 @@ def _page(
 
 
 def _visits(archive: Archive, user: User, screening: Screening) -> list[EarlierScreening]:
-    """Newest first."""
+    """Lists the patient's screenings, newest first."""
     history = history_of(archive.engine, screening.patient or Patient(), MOST_VISITS)
     with archive.engine.connect() as connection:
         hidden = cases.hidden_among(connection, [each.id for each in history])

@@ -62,7 +62,10 @@ class EyePanel:
 
 
 def panels(screening: Screening, frames: Sequence[int], *, is_hidden: bool) -> Iterator[EyePanel]:
-    """Right, then left, as the clinician faces the patient. `frames` has each image's count."""
+    """Builds the eyes' panels: right, then left, as the clinician faces the patient.
+
+    `frames` has each image's count.
+    """
     places: dict[str, list[ImageResult]] = {eye.value: [] for eye in Eye} | screening.places
     if not places[Eye.RIGHT]:  # the left eye keeps its side of the page
         places[Eye.LEFT.value] = places.pop(Eye.LEFT)
@@ -98,13 +101,13 @@ def _rows(
     grades = [
         each.get(place, {}) for each in (model_grades(screening), standing(screening), signed)
     ]
-    read = summarise(images)
-    rows = [FindingRow(f, read.get(f), *(each.get(f) for each in grades)) for f in Finding]
-    return sorted(rows, key=_calm)
+    summaries = summarise(images)
+    rows = [FindingRow(f, summaries.get(f), *(each.get(f) for each in grades)) for f in Finding]
+    return sorted(rows, key=_row_order)
 
 
-def _calm(row: FindingRow) -> tuple[bool, bool]:
-    """What is suspected comes first, then what is in doubt, and the rest keep their order."""
+def _row_order(row: FindingRow) -> tuple[bool, bool]:
+    """Sorts what is suspected first, then what is in doubt. The rest keep their order."""
     is_in_doubt = row.reading and row.reading.result.triage != Triage.GREEN
     return not (row.model or row.signed), not is_in_doubt
 
@@ -129,7 +132,10 @@ def _view(position: int, image: ImageResult, frames: int, is_first: bool, is_hid
 
 
 def _heats(image: ImageResult) -> list[Heat]:
-    """That of most concern first. On a B-scan, a biomarker that was seen places it best."""
+    """Lists the heat maps, that of most concern first.
+
+    On a B-scan, a biomarker that was seen places it best.
+    """
     ranked = sorted(image.findings, key=lambda f: image.findings[f].concern, reverse=True)
     if amd := image.amd:
         whole = 0, 0, image.width or 0, image.height or 0

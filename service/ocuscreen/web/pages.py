@@ -44,7 +44,7 @@ TEMPLATES.filters |= {
 
 
 def link(address: str, **query: object) -> str:
-    """What is None is left out of the query."""
+    """Builds an address, leaving out of its query whatever is None."""
     given = urlencode({name: value for name, value in query.items() if value is not None})
     return f"{address}?{given}" if given else address
 
@@ -58,7 +58,7 @@ def render(request: Request, template: str, status: int = 200, **values: object)
     return HTMLResponse(page.encode(errors="replace"), status)
 
 
-def see(address: str, **query: object) -> RedirectResponse:
+def redirect(address: str, **query: object) -> RedirectResponse:
     return RedirectResponse(link(address, **query), 303)
 
 
@@ -81,7 +81,11 @@ def _failure(request: Request, error: Exception) -> Response:
     if request.headers.get("accept") == "application/json":  # our own scripts
         return as_response(error)
     if isinstance(error, Unauthorised):
-        return see("/sign-in", to=request.url.path) if request.url.path != "/" else see("/sign-in")
+        return (
+            redirect("/sign-in", to=request.url.path)
+            if request.url.path != "/"
+            else redirect("/sign-in")
+        )
     problem = problem_of(error)
     return render(request, "error.html", problem.status, problem=problem)
 

@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from ocuscreen.api.callers import TheService
+from ocuscreen.api.dependencies import TheService
 from ocuscreen.api.downloads import Pdf, Position
 from ocuscreen.api.reviews import Frame, Jpeg, plain_picture
 from ocuscreen.domain.amd import Biomarker
@@ -11,8 +11,8 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening
 from ocuscreen.reports.overlay import heat_png
 from ocuscreen.store.audit import Action
+from ocuscreen.web.auth import Clinician
 from ocuscreen.web.pages import page_router
-from ocuscreen.web.visitors import Clinician
 from ocuscreen.workflows.service import Service
 
 router = page_router()

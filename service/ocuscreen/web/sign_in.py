@@ -9,12 +9,12 @@ from fastapi import Depends, Form, Request, Response
 from ocuscreen.access.sessions import form_token
 from ocuscreen.api.problems import problem_of
 from ocuscreen.domain.errors import Busy, InvalidRequest, Unauthorised
-from ocuscreen.web.pages import page_router, render, see
-from ocuscreen.web.visitors import SESSION_COOKIE, Operator, TheSessions, check_form_token
+from ocuscreen.web.auth import SESSION_COOKIE, Operator, TheSessions, check_form_token
+from ocuscreen.web.pages import page_router, redirect, render
 
 FORM_COOKIE = "ocuscreen_sign_in"
 """Stands in for the session's, so that another site cannot sign a browser in as someone else."""
-Typed = Annotated[str, Form()]
+FormField = Annotated[str, Form()]
 router = page_router()
 
 
@@ -29,20 +29,24 @@ async def _from_our_form(request: Request) -> None:
 
 @router.post("/sign-in", dependencies=[Depends(_from_our_form)])
 def sign_in(
-    request: Request, sessions: TheSessions, name: Typed = "", password: Typed = "", to: Typed = "/"
+    request: Request,
+    sessions: TheSessions,
+    name: FormField = "",
+    password: FormField = "",
+    to: FormField = "/",
 ) -> Response:
     try:
         token = sessions.start(name, password, _address(request))
     except (Unauthorised, Busy) as error:
         return _form(request, to, problem_of(error).status, name, str(error))
     is_ours = re.fullmatch(r"(/[a-z0-9][a-z0-9.-]*)+", to)
-    return _with_cookie(request, see(to if is_ours else "/"), SESSION_COOKIE, token)
+    return _with_cookie(request, redirect(to if is_ours else "/"), SESSION_COOKIE, token)
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, sessions: TheSessions, _: Operator) -> Response:
     sessions.end(request.cookies[SESSION_COOKIE])
-    response = see("/sign-in")
+    response = redirect("/sign-in")
     response.delete_cookie(SESSION_COOKIE)
     return response
 
@@ -57,9 +61,9 @@ def change_password(
     request: Request,
     sessions: TheSessions,
     user: Operator,
-    current: Typed = "",
-    new: Typed = "",
-    again: Typed = "",
+    current: FormField = "",
+    new: FormField = "",
+    again: FormField = "",
 ) -> Response:
     try:
         sessions.verified(user.name, current, _address(request))
@@ -69,7 +73,7 @@ def change_password(
     except (Unauthorised, Busy, InvalidRequest) as error:
         return render(request, "password.html", problem_of(error).status, fault=str(error))
     token = sessions.start(user.name, new, _address(request))
-    return _with_cookie(request, see("/"), SESSION_COOKIE, token)
+    return _with_cookie(request, redirect("/"), SESSION_COOKIE, token)
 
 
 def _form(
@@ -82,7 +86,7 @@ def _form(
 
 
 def _with_cookie(request: Request, response: Response, name: str, value: str) -> Response:
-    """Behind a proxy that ends TLS, only the browser's Origin says that there was any."""
+    """Sets a cookie, secure over TLS. Behind a proxy, only the browser's Origin tells of TLS."""
     seen = request.url.scheme, request.headers.get("origin", "").partition(":")[0]
     response.set_cookie(name, value, secure="https" in seen, httponly=True, samesite="lax")
     return response

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from ocuscreen.api.callers import TheArchive
-from ocuscreen.api.reviews import After, Chosen, Sought, page_of
+from ocuscreen.api.dependencies import TheArchive
+from ocuscreen.api.reviews import After, CaseFilter, SearchText, read_worklist
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.domain.vocabulary import Role
 from ocuscreen.reports.wording import person
 from ocuscreen.review.worklist import Case
 from ocuscreen.spreadsheet import as_text
 from ocuscreen.store import cases
-from ocuscreen.web.pages import page_router, render, see
-from ocuscreen.web.visitors import Clinician, Operator
+from ocuscreen.web.auth import Clinician, Operator
+from ocuscreen.web.pages import page_router, redirect, render
 
 ROWS_ON_A_PAGE, ROWS_AT_ONCE = 50, 1000
 COLUMNS = "screening_id standing rank since triage decision patient_id patient_name"
@@ -37,7 +37,7 @@ class Queue:
 
 
 def query_of(chosen: cases.Filter) -> dict[str, object]:
-    """The filter as an address gives it."""
+    """Turns a filter back into the query of an address."""
     standing = None if chosen.standing == Standing.WAITING else chosen.standing
     return {"standing": standing, "rank": chosen.rank and int(chosen.rank), "colour": chosen.colour}
 
@@ -47,14 +47,14 @@ def worklist_page(
     request: Request,
     archive: TheArchive,
     user: Operator,
-    chosen: Chosen,
-    q: Sought = "",
+    chosen: CaseFilter,
+    q: SearchText = "",
     after: After = None,
     signed: str = "",
 ) -> Response:
     if not user.role.includes(Role.REVIEW):
-        return see("/camera")
-    found, following = page_of(archive, user.actor, chosen, q, after, ROWS_ON_A_PAGE)
+        return redirect("/camera")
+    found, following = read_worklist(archive, user.actor, chosen, q, after, ROWS_ON_A_PAGE)
     with archive.engine.connect() as connection:
         queues = [
             Queue(
@@ -83,13 +83,15 @@ def worklist_page(
 
 
 @router.get("/worklist.csv")
-def worklist_file(archive: TheArchive, user: Clinician, chosen: Chosen, q: Sought = "") -> Response:
+def worklist_file(
+    archive: TheArchive, user: Clinician, chosen: CaseFilter, q: SearchText = ""
+) -> Response:
     def pieces() -> Iterator[str]:
-        yield "\ufeff" + _lines([COLUMNS.split()])  # Excel needs the mark
+        yield "\ufeff" + _csv([COLUMNS.split()])  # Excel needs the mark
         after = None
         while True:
-            found, after = page_of(archive, user.actor, chosen, q, after, ROWS_AT_ONCE)
-            yield _lines(map(_row, found))
+            found, after = read_worklist(archive, user.actor, chosen, q, after, ROWS_AT_ONCE)
+            yield _csv(map(_row, found))
             if not after:
                 return
 
@@ -112,7 +114,7 @@ def _row(case: Case) -> list[object]:
     ]
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> str:
+def _csv(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(as_text, row) for row in rows)
     return text.getvalue()

@@ -16,7 +16,7 @@ from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.data.manifest import MOST_STOOD_FOR
 from ocuscreen.inference.oct import OCT_FINDINGS
 from ocuscreen.monitoring.observing import camera_of, catch_up
-from ocuscreen.monitoring.sampling import every_verdict
+from ocuscreen.monitoring.sampling import verdict_weights
 from ocuscreen.spreadsheet import as_text
 from ocuscreen.store import audit
 from ocuscreen.store.database import microseconds
@@ -44,7 +44,7 @@ def export_verdicts(
     catch_up(archive.engine, now)
     with archive.engine.connect() as connection:
         span = microseconds(since) if since else 0, microseconds(now)
-        weights = every_verdict(connection, span, MOST_STOOD_FOR)
+        weights = verdict_weights(connection, span, MOST_STOOD_FOR)
     if not weights:
         raise NotFound("no clinician has signed a screening of that period")
     (out / "images").mkdir(mode=0o700, parents=True)

@@ -15,7 +15,7 @@ from ocuscreen.domain.revision import Flag, FlagKind
 from ocuscreen.domain.vocabulary import Release, Status, Triage
 from ocuscreen.imaging.file import File
 from ocuscreen.metrics import Metrics
-from ocuscreen.monitoring.alarms import CameraAlarms
+from ocuscreen.monitoring.alerts import CameraAlarms
 from ocuscreen.monitoring.observing import camera_of
 from ocuscreen.review.release import released
 from ocuscreen.review.worklist import Case, case_of, is_retaken_in

@@ -28,7 +28,7 @@ CANDIDATES = 40
 
 @dataclass(frozen=True)
 class Eyes:
-    """A row for each labelled image, and a column for each finding."""
+    """The fitting set, with a row for each labelled image and a column for each finding."""
 
     depths: Floats
     """How many spreads below the threshold. Infinite where the finding was not assessed."""
@@ -43,16 +43,16 @@ class Eyes:
     """The most that a row does. Where one green in fifty is labelled, so is one miss in fifty."""
 
     @property
-    def is_ill(self) -> Flags:
+    def is_diseased(self) -> Flags:
         return np.asarray(self.diseased.any(axis=1))
 
     @property
     def diseased_patients(self) -> int:
-        return int(len(set(compress(self.patients, self.is_ill))) / self.stands_for)
+        return int(len(set(compress(self.patients, self.is_diseased))) / self.stands_for)
 
 
 def allowed_misses(patients: int, rate: float) -> int | None:
-    """The most misses among so many that still show the true rate to be under `rate`.
+    """Returns the most misses among so many patients that still show a true rate under `rate`.
 
     None if even no miss would not show it: the one-sided binomial test at CONFIDENCE.
     """
@@ -65,25 +65,28 @@ def patients_needed() -> int:
 
 
 def joint_margins(eyes: Eyes) -> list[dict[str, float | None]]:
-    """Each finding's `red_margin` and `green_margin`. With too few patients nothing is green."""
-    ill, findings = eyes.is_ill, eyes.depths.shape[1]
+    """Fits each finding's `red_margin` and `green_margin`.
+
+    With too few patients nothing is green.
+    """
+    any_disease, findings = eyes.is_diseased, eyes.depths.shape[1]
     misses = allowed_misses(eyes.diseased_patients, GREEN_MISS_RATE)
     if misses is None:
         return [{"red_margin": 1.0, "green_margin": None}] * findings
     # Each further margin can be set just past one more eye, which new patients will not honour.
-    misses = max(0, misses - (findings - 1)) * int(ill.sum()) // eyes.diseased_patients
+    misses = max(0, misses - (findings - 1)) * int(any_disease.sum()) // eyes.diseased_patients
     green = _most_healthy_green(eyes, misses)
     # Red reaches the same share of the way to green for every finding.
-    reach = np.sort((eyes.depths[ill] / green).min(axis=1))[::-1]
+    reach = np.sort((eyes.depths[any_disease] / green).min(axis=1))[::-1]
     share = float(np.clip(reach[int(YELLOW_MISS_RATE * len(reach))], 0.15, 0.65))
     return [{"red_margin": share * margin, "green_margin": margin} for margin in green.tolist()]
 
 
 def _most_healthy_green(eyes: Eyes, misses: int) -> Floats:
-    """Tries every combination of candidate margins."""
-    ill = eyes.is_ill
+    """Searches every combination of margins for the one that leaves most healthy eyes green."""
+    any_disease = eyes.is_diseased
     candidates = [
-        _candidates(*own, ill) for own in zip(eyes.depths.T, eyes.diseased.T, strict=True)
+        _candidates(*own, any_disease) for own in zip(eyes.depths.T, eyes.diseased.T, strict=True)
     ]
 
     def green_among(rows: Flags) -> Floats:
@@ -94,19 +97,19 @@ def _most_healthy_green(eyes: Eyes, misses: int) -> Floats:
             operands += [(depths[:, n, None] > margins).astype(np.float32), [0, n + 1]]
         return np.asarray(np.einsum(*operands, list(range(1, len(candidates) + 1))))  # type: ignore[call-overload]
 
-    missed = green_among(ill)
-    allowed = (missed <= misses) & (green_among(eyes.is_severe & ill) == 0)
+    missed = green_among(any_disease)
+    allowed = (missed <= misses) & (green_among(eyes.is_severe & any_disease) == 0)
     for column in eyes.diseased.T:
         allowed &= green_among(column) <= ONE_DISEASE_MISS_RATE * column.sum()
     # Of equally good combinations, the one that misses fewest.
-    merit = np.where(allowed, green_among(eyes.is_healthy) - missed / (misses + 1), -np.inf)
-    best = np.unravel_index(merit.argmax(), merit.shape)
+    objective = np.where(allowed, green_among(eyes.is_healthy) - missed / (misses + 1), -np.inf)
+    best = np.unravel_index(objective.argmax(), objective.shape)
     return np.array([margins[n] for margins, n in zip(candidates, best, strict=True)])
 
 
-def _candidates(depths: Floats, diseased: Flags, ill: Flags) -> Floats:
-    """The last lets no diseased eye through, so some combination is always allowed."""
+def _candidates(depths: Floats, diseased: Flags, any_disease: Flags) -> Floats:
+    """Lists margins to try. The last lets no diseased eye through, so some choice is allowed."""
     assessed = np.isfinite(depths)
     own = depths[diseased & assessed]
     least = max(LEAST_MARGIN, np.quantile(own, 1 - OWN_BAND_MISS_RATE) if own.size else 0)
-    return np.linspace(least, max(least, depths[ill & assessed].max()), CANDIDATES)
+    return np.linspace(least, max(least, depths[any_disease & assessed].max()), CANDIDATES)

@@ -1,6 +1,6 @@
 """Fits thresholds by group. A worse-served group's is lowered; no other's is ever raised.
 
-fairlearn's ThresholdOptimizer would also raise thresholds, and decide some eyes by lot.
+Equalised odds would also raise thresholds, and decide some eyes at random.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.findings import Finding
-from ocuscreen.evaluation.cases import Columns, cases_of
+from ocuscreen.evaluation.cases import FindingArrays, cases_of
 from ocuscreen.evaluation.report.fairness import by_column, gaps
 from ocuscreen.evaluation.scoring import Scored
 from ocuscreen.inference.fundus import Equalised, FundusBundle
@@ -29,13 +29,15 @@ def equalised(bundle: FundusBundle, scored: Sequence[Scored], column: str) -> Fu
     cases, thresholds = cases_of(scored, bundle), {}
     for finding, calibration in bundle.description.findings.items():
         counted = [case for case in cases if finding in case.served.findings]
-        groups = {name: Columns(own, finding) for name, own in by_column(counted, column).items()}
-        chances = {
+        groups = {
+            name: FindingArrays(own, finding) for name, own in by_column(counted, column).items()
+        }
+        probabilities = {
             name: (c.probability[c.diseased], c.probability[~c.diseased])
             for name, c in groups.items()
             if len(set(c.patients[c.diseased])) >= LEAST_DISEASED_PATIENTS and not c.diseased.all()
         }
-        if lowered := lower_thresholds(chances, calibration.threshold):
+        if lowered := lower_thresholds(probabilities, calibration.threshold):
             thresholds[finding] = lowered
     return bundle.described(equalised=Equalised(column=column, thresholds=thresholds))
 
@@ -43,31 +45,32 @@ def equalised(bundle: FundusBundle, scored: Sequence[Scored], column: str) -> Fu
 def lower_thresholds(
     groups: Mapping[str, tuple[Floats, Floats]], threshold: float
 ) -> dict[str, float]:
-    """For those that gain by one. A group is its diseased eyes' probabilities, and the rest's.
+    """Returns a lower threshold for each group that gains by one.
 
-    A threshold falls towards the best group's miss rate, but only as far as the group's scores lie
-    below the best's beyond chance. Matching a few misses exactly opens gaps where there were none.
+    A group is its diseased eyes' probabilities, and the rest's. A threshold falls towards the best
+    group's miss rate, but only as far as the group's scores lie below the best's beyond chance.
+    Matching a few misses exactly opens gaps where there were none.
     """
     if len(groups) < 2:
         return {}
     aim = min(float(np.mean(diseased < threshold)) for diseased, _ in groups.values())
     means = _pooled_means([_logits(diseased) for diseased, _ in groups.values()])
     lowered = {}
-    for (name, (diseased, others)), shortfall in zip(
+    for (name, (diseased, negative)), shortfall in zip(
         groups.items(), means.max() - means, strict=True
     ):
-        matching = _matching_cut(diseased, others, threshold, aim)
+        matching = _matching_cut(diseased, negative, threshold, aim)
         if matching < threshold and shortfall > LEAST_SHORTFALL:
             lowered[name] = max(matching, float(expit(logit(threshold) - shortfall)))
     return lowered
 
 
-def _logits(chances: Floats) -> Floats:
-    return np.asarray(logit(chances.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)))
+def _logits(probabilities: Floats) -> Floats:
+    return np.asarray(logit(probabilities.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)))
 
 
 def _pooled_means(groups: Sequence[Floats]) -> Floats:
-    """Each mean, drawn towards the common one as far as chance explains their differences.
+    """Shrinks each mean towards the common one, as far as chance explains their differences.
 
     This is the one-way random-effects model, with its variances by the method of moments.
     """
@@ -79,11 +82,11 @@ def _pooled_means(groups: Sequence[Floats]) -> Floats:
     return np.asarray(common + (means - common) * between / (between + within / sizes))
 
 
-def _matching_cut(diseased: Floats, others: Floats, threshold: float, aim: float) -> float:
+def _matching_cut(diseased: Floats, negative: Floats, threshold: float, aim: float) -> float:
     # Each is just low enough to find one more eye, whose probability may have been rounded up.
     cuts = np.r_[threshold, np.unique(diseased[diseased < threshold])[::-1] - LEAST_PROBABILITY]
     missed, passed = (
-        np.asarray(np.sort(c).searchsorted(cuts) / len(c)) for c in (diseased, others)
+        np.asarray(np.sort(c).searchsorted(cuts) / len(c)) for c in (diseased, negative)
     )
     allowed = (cuts > 0) & (passed[0] - passed <= MOST_ADDED_FALSE_ALARMS)
     return float(cuts[np.where(allowed, np.abs(missed - aim), np.inf).argmin()])
@@ -92,7 +95,7 @@ def _matching_cut(diseased: Floats, others: Floats, threshold: float, aim: float
 def gap_changes(
     bundle: FundusBundle, scored: Sequence[Scored]
 ) -> dict[Finding, tuple[float | None, float | None]]:
-    """The largest gap in miss rates without the groups' thresholds, and with them."""
+    """Returns the largest gap in miss rates without the groups' thresholds, and with them."""
     assert bundle.description.equalised
     before, after = (
         by_column(cases_of(scored, each), bundle.description.equalised.column)

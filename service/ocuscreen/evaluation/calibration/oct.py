@@ -33,7 +33,7 @@ def calibrated_oct(
     detectors: Sequence[Biomarker] | None = None,
     more_labels: Mapping[str, Mapping[str, bool]] | None = None,
 ) -> OctBundle:
-    """The same network, fitted to the scans that pass the gate.
+    """Fits the bundle's calibrations to the scans that pass the gate.
 
     What has too few labels keeps the calibration that it had; a biomarker that had none gets no
     detector. `more_labels` are by the scan's name.
@@ -47,7 +47,7 @@ def calibrated_oct(
     names: list[Finding | Biomarker] = [*OCT_FINDINGS, *markers]
     for name in names:
         diseased, healthy = (
-            [case for case, said in zip(usable, labels, strict=True) if said.get(name) is side]
+            [case for case, own in zip(usable, labels, strict=True) if own.get(name) is side]
             for side in (True, False)
         )
         if min(len(diseased), len(healthy)) < LEAST_OF_EACH_CLASS:
@@ -59,8 +59,8 @@ def calibrated_oct(
             calibration = calibration.model_copy(update={"green_margin": green})
             fitted += diseased
         else:
-            found, mistaken = (_share_seen(name, side, calibration) for side in (diseased, healthy))
-            youden[name] = round(found - mistaken, 3)
+            tpr, fpr = (_positive_rate(name, side, calibration) for side in (diseased, healthy))
+            youden[name] = round(tpr - fpr, 3)
         calibrations[name], allowances[name] = calibration, _allowance(name, healthy, calibration)
     if not fitted:
         raise InvalidManifest(
@@ -81,7 +81,7 @@ def calibrated_oct(
     )
 
 
-def _share_seen(name: str, cases: Sequence[ScoredScan], calibration: Calibration) -> float:
+def _positive_rate(name: str, cases: Sequence[ScoredScan], calibration: Calibration) -> float:
     return float(np.mean([case.strongest(name).depth(calibration) <= 0 for case in cases]))
 
 
@@ -124,8 +124,8 @@ def _deciles(
         "quality": [case.quality.score for case in cases],
     }
     for finding in OCT_FINDINGS:
-        found = (case.strongest(finding) for case in cases)
-        results = [judge(part.logits, part.novelty, calibrations[finding]) for part in found]
+        outputs = (case.strongest(finding) for case in cases)
+        results = [judge(part.logits, part.novelty, calibrations[finding]) for part in outputs]
         references[f"{finding}.probability"] = [result.probability for result in results]
         references[f"{finding}.uncertainty"] = [result.uncertainty for result in results]
     return {

@@ -16,23 +16,23 @@ USUAL_NOVELTY_QUANTILE = 0.8
 
 @dataclass(frozen=True)
 class RawOutput:
-    """A network's raw answer about one image."""
+    """A network's uncalibrated output for one image."""
 
     logits: Floats
     novelty: float
 
     def depth(self, calibration: Calibration) -> float:
-        """How many of its own spreads it lies below the threshold."""
+        """Returns how many of its own spreads it lies below the threshold."""
         return -margin(self.logits, self.novelty, calibration)
 
 
-def fit_temperature(diseased: Sequence[RawOutput], others: Sequence[RawOutput]) -> Calibration:
-    answers = [*diseased, *others]
-    labels = np.arange(len(answers)) < len(diseased)
-    line = LogisticRegression(C=10).fit([[answer.logits.mean()] for answer in answers], labels)
+def fit_temperature(diseased: Sequence[RawOutput], negative: Sequence[RawOutput]) -> Calibration:
+    outputs = [*diseased, *negative]
+    labels = np.arange(len(outputs)) < len(diseased)
+    line = LogisticRegression(C=10).fit([[output.logits.mean()] for output in outputs], labels)
     return Calibration(
         # A slope at or below zero would turn the ranking over; it only means "no signal".
         temperature=1 / max(float(line.coef_[0, 0]), 0.05),
         offset=float(line.intercept_[0]),
-        usual_novelty=float(np.quantile([a.novelty for a in answers], USUAL_NOVELTY_QUANTILE)),
+        usual_novelty=float(np.quantile([a.novelty for a in outputs], USUAL_NOVELTY_QUANTILE)),
     )

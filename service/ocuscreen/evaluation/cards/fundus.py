@@ -33,9 +33,9 @@ WEAK_BELOW_SENSITIVITY = 0.5
 def model_card(bundle: FundusBundle) -> str:
     description = bundle.description
     glaucoma, retina = description.training, description.retina_training
-    unseen = [finding for finding in Finding if finding not in description.findings]
-    worth = description.fitting.worth if description.fitting else {}
-    rows = "\n".join(_worth_row(finding, each) for finding, each in worth.items())
+    undetected = [finding for finding in Finding if finding not in description.findings]
+    fitted = description.fitting.worth if description.fitting else {}
+    rows = "\n".join(_performance_row(finding, each) for finding, each in fitted.items())
     return f"""\
 # Fundus bundle {bundle.label}
 
@@ -46,7 +46,7 @@ Screens a colour fundus photograph of an adult for {listed(description.findings)
 confirmed. Run `ocuscreen evaluate` on your own labelled images before you rely on it. Wide-field
 images, montages and patients under 18 are outside the intended use.
 
-**It does not detect** {listed(unseen, "or")}. {OEDEMA_CAVEAT}
+**It does not detect** {listed(undetected, "or")}. {OEDEMA_CAVEAT}
 
 ## What each finding is worth
 
@@ -109,12 +109,12 @@ Seed {training.seed}, on the `train` split only.{left_out}{weighted}
 
 
 def describe_fit(bundle: FundusBundle) -> str:
-    """What the thresholds rest on, and what they promise."""
+    """Describes what the thresholds rest on, and what they promise."""
     fitting, findings = bundle.description.fitting, bundle.description.findings
     assert fitting, "the bundle has been calibrated"
-    whose = "a site's own" if fitting.at_site else "the validation split's"
+    origin = "a site's own" if fitting.at_site else "the validation split's"
     parts = [
-        f"Fitted for {listed(fitting.worth)} on {fitting.images:,} of {whose} gradable images."
+        f"Fitted for {listed(fitting.worth)} on {fitting.images:,} of {origin} gradable images."
     ]
     if shared := [finding for finding in PROGRAMME if finding in fitting.worth]:
         parts += [
@@ -140,17 +140,18 @@ def _describe_groups(equalised: Equalised) -> str:
     return f"To even out miss rates by {equalised.column}, thresholds are lowered: {lowered}."
 
 
-def _worth_row(finding: Finding, worth: FittedPerformance) -> str:
-    found = worth.diseased_referred / worth.diseased
+def _performance_row(finding: Finding, fitted: FittedPerformance) -> str:
+    sensitivity = fitted.diseased_referred / fitted.diseased
+    false_alarms = fitted.others_referred / fitted.others
     if finding in PROGRAMME:
         negative = "rules it out, if green"
-    elif found < WEAK_BELOW_SENSITIVITY:
+    elif sensitivity < WEAK_BELOW_SENSITIVITY:
         negative = "means little: most cases are missed"
     else:
         negative = "does not rule it out"
     return (
-        f"| {finding.code.meaning} | {worth.auc:.2f} "
-        f"| {worth.diseased_referred}/{worth.diseased} ({found:.0%}) "
-        f"| {worth.others_referred}/{worth.others} ({worth.others_referred / worth.others:.1%}) "
+        f"| {finding.code.meaning} | {fitted.auc:.2f} "
+        f"| {fitted.diseased_referred}/{fitted.diseased} ({sensitivity:.0%}) "
+        f"| {fitted.others_referred}/{fitted.others} ({false_alarms:.1%}) "
         f"| {negative} |"
     )

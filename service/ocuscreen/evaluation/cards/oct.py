@@ -11,7 +11,7 @@ from ocuscreen.inference.oct import OctBundle, OctDescription
 def describe_oct_fit(description: OctDescription) -> str:
     fitting = description.fitting
     assert fitting, "the bundle has been calibrated"
-    whose = "a site's own" if fitting.at_site else "the validation split's"
+    origin = "a site's own" if fitting.at_site else "the validation split's"
     never_green = [f.label for f, fit in description.findings.items() if not fit.green_margin]
     caveat = (
         f"Fewer than {LEAST_PATIENTS_FOR_GREEN} patients had {' or '.join(never_green)}, so this "
@@ -20,7 +20,7 @@ def describe_oct_fit(description: OctDescription) -> str:
         else "That is too few to promise a miss rate for green."
     )
     return (
-        f"Fitted on {fitting.images:,} of {whose} gradable scans, which include "
+        f"Fitted on {fitting.images:,} of {origin} gradable scans, which include "
         f"{fitting.diseased_patients:,} patients with AMD or oedema. {caveat} Probabilities assume "
         "these scans' prevalence. What had too few labels among them was not refitted."
     )

@@ -10,6 +10,7 @@ from ocuscreen.evaluation.data.manifest import Row
 MOST_GROUPS = 50
 MOST_WEIGHT = 10.0
 """Or a group of a few images would be learnt by heart."""
+CHECKING_SHARE = 1 / 3
 
 
 def group_of(row: Row, column: str) -> str | None:
@@ -21,7 +22,7 @@ def group_of(row: Row, column: str) -> str | None:
 
 
 def grouping(rows: Sequence[Row], asked: str) -> str:
-    """The column that a user means, once it is known to divide these rows into groups."""
+    """Resolves the column that a user means, and checks that it divides these rows into groups."""
     column = column_name(asked)
     if column == "age_band" and not any(group_of(row, column) for row in rows):
         column = AGE
@@ -35,7 +36,7 @@ def grouping(rows: Sequence[Row], asked: str) -> str:
 
 
 def weighted(rows: Sequence[Row], asked: str) -> list[Row]:
-    """The rows, so weighted that each group's training rows add up to the same."""
+    """Weights the rows so that each group's training rows add up to the same."""
     training = [row for row in rows if row.split == "train"]
     column = grouping(training, asked)
     sizes = Counter(filter(None, (group_of(row, column) for row in training)))
@@ -48,11 +49,11 @@ def weighted(rows: Sequence[Row], asked: str) -> list[Row]:
     ]
 
 
-CHECKING_SHARE = 1 / 3
-
-
 def fitting_and_checking(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
-    """No patient is in both. Rows marked train are in neither: a network may have seen them."""
+    """Splits rows by patient into those to fit to and those to check on.
+
+    Rows marked train are in neither: a network may have seen them.
+    """
     trained = {row.person for row in rows if row.split == "train"}
     marked = {row.person: row.split for row in rows if row.split}
     usable = [row for row in rows if row.is_labelled and row.person not in trained]

@@ -31,15 +31,13 @@ BY_DISTANCE_FROM_TRAINING = ("train", None, "validation", "test", "external")
 MAX_FAULTS_SHOWN = 10
 MOST_STOOD_FOR = 1000
 GOLDEN_RATIO = 1.6180339887
+_WHOLE = BeforeValidator(lambda cell: re.sub(r"[.,]0+$", "", cell))
+Label = Annotated[bool, _WHOLE]
+Number = Annotated[float, BeforeValidator(lambda cell: cell.replace(",", "."))]
 
 
 def _spelt(**synonyms: str) -> BeforeValidator:
     return BeforeValidator(lambda cell: synonyms.get(cell.lower(), cell.lower()))
-
-
-_WHOLE = BeforeValidator(lambda cell: re.sub(r"[.,]0+$", "", cell))
-Label = Annotated[bool, _WHOLE]
-Number = Annotated[float, BeforeValidator(lambda cell: cell.replace(",", "."))]
 
 
 class Row(BaseModel):
@@ -86,7 +84,7 @@ class Row(BaseModel):
         return self
 
     def label(self, finding: Finding) -> bool | None:
-        """None where the finding was not assessed."""
+        """Returns the finding's label, or None where it was not assessed."""
         if finding == Finding.DIABETIC_RETINOPATHY and self.dr_grade is not None:
             return self.dr_grade >= REFERABLE_GRADE
         return getattr(self, finding, None)
@@ -102,7 +100,7 @@ class Row(BaseModel):
 
     @property
     def seems_healthy(self) -> bool:
-        """It has none of the diseases that it was examined for."""
+        """Whether it has none of the diseases that it was examined for."""
         return not (any(self.labels.values()) or self.dr_grade or self.normal is False)
 
     @property
@@ -130,7 +128,7 @@ class Row(BaseModel):
 
 
 def read_manifest(path: Path) -> list[Row]:
-    """Every row, or one error that names the rows at fault."""
+    """Reads every row, or raises one error that names the rows at fault."""
     rows, faults = [], []
     for number, cells in read_table(path, "path").items():
         files: dict[str, Path] = {
@@ -154,6 +152,16 @@ def read_manifest(path: Path) -> list[Row]:
     return _without_leaks(path, rows)
 
 
+def read_mask(path: Path, width: int, height: int) -> Pixels:
+    """Reads a mask as rows x columns x (disc, cup), 255 inside.
+
+    The cup is empty where only the disc was drawn.
+    """
+    with Image.open(path) as image:
+        grey = np.asarray(image.convert("L").resize((width, height), Image.Resampling.NEAREST))
+    return np.stack([grey > 64, grey > 192], axis=-1).astype(np.uint8) * 255
+
+
 def _describe(number: int, cells: dict[str, str], fault: Any) -> str:
     if not fault["loc"]:
         return f"row {number}: {fault['ctx']['error']}"
@@ -165,7 +173,7 @@ def _describe(number: int, cells: dict[str, str], fault: Any) -> str:
 
 
 def _without_leaks(path: Path, rows: Sequence[Row]) -> list[Row]:
-    """A patient or an image in two splits would make every held-out figure too good.
+    """Refuses a patient or an image in two splits, which would flatter every held-out figure.
 
     Public OCT sets file a few scans under two patients. Only the copies held out furthest stay.
     """
@@ -185,7 +193,7 @@ def _without_leaks(path: Path, rows: Sequence[Row]) -> list[Row]:
 
 
 def _copies(rows: Sequence[Row]) -> Iterable[list[Row]]:
-    """Only files of equal size can be copies, which spares reading nearly all of a large set."""
+    """Finds identical files across splits. Only those of equal size are read."""
     for same_size in _across_splits(rows, lambda row: row.path.stat().st_size):
         yield from _across_splits(
             same_size, lambda row: hashlib.sha256(row.path.read_bytes()).digest()
@@ -212,10 +220,3 @@ def _refuse(path: Path, faults: list[str]) -> None:
         if len(faults) > len(shown):
             shown.append(f"and {len(faults) - len(shown)} more")
         raise InvalidManifest("\n  ".join([f"{path} cannot be used:", *shown]))
-
-
-def read_mask(path: Path, width: int, height: int) -> Pixels:
-    """Rows x columns x (disc, cup), 255 inside. The cup is empty where only the disc was drawn."""
-    with Image.open(path) as image:
-        grey = np.asarray(image.convert("L").resize((width, height), Image.Resampling.NEAREST))
-    return np.stack([grey > 64, grey > 192], axis=-1).astype(np.uint8) * 255

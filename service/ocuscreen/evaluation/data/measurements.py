@@ -41,7 +41,7 @@ class ClinicalTable:
 
 
 def read_measurements(path: Path) -> ClinicalTable:
-    """Leaves out an eye whose values the service would refuse, and says so."""
+    """Reads the table, leaving out and naming each eye whose values the service would refuse."""
     values, diseased, patients = [], [], []
     for number, cells in read_table(path, "glaucoma", synonyms=SYNONYMS).items():
         eye = parsed(_Eye, number, cells)
@@ -60,7 +60,7 @@ def read_measurements(path: Path) -> ClinicalTable:
 
 
 def inputs_of(row: Row) -> Floats:
-    """A photograph's own measurements, from its manifest."""
+    """Returns the clinical stream's inputs from a photograph's row of the manifest."""
     try:
         return inputs(_clinical(dict(row.cells)), row.age, row.sex)
     except ValidationError as error:

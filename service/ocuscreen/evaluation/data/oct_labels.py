@@ -28,24 +28,24 @@ WET = (
 
 
 def read_outlines(path: Path) -> dict[str, Pixels]:
-    """Each outlined biomarker, 255 inside. Large drusen are told by their width."""
+    """Reads each outlined biomarker, 255 inside. Large drusen are told by their width."""
     with Image.open(path) as image:
         mask = np.asarray(image if image.mode == "P" else image.convert("L"))
-    found = {str(name): (mask == value).astype(np.uint8) for name, value in MASK_VALUES.items()}
-    _, parts, boxes, _ = cv2.connectedComponentsWithStats(found[Biomarker.DRUSEN])
+    outlines = {str(name): (mask == value).astype(np.uint8) for name, value in MASK_VALUES.items()}
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(outlines[Biomarker.DRUSEN])
     large = boxes[:, cv2.CC_STAT_WIDTH] * SCAN_WIDTH_UM / mask.shape[1] >= LARGE_DRUSE_UM
-    found[Biomarker.LARGE_DRUSEN] = found[Biomarker.DRUSEN] * large[parts]
-    return {name: inside * 255 for name, inside in found.items()}
+    outlines[Biomarker.LARGE_DRUSEN] = outlines[Biomarker.DRUSEN] * large[parts]
+    return {name: inside * 255 for name, inside in outlines.items()}
 
 
 def stated(row: Row) -> dict[str, bool]:
-    """The row's own cells."""
+    """Returns the labels in the row's own cells."""
     cells = {str(name): getattr(row, name, None) for name in [*OCT_FINDINGS, *Biomarker]}
     return {name: label for name, label in cells.items() if label is not None}
 
 
 def implied(row: Row) -> dict[str, bool]:
-    """The row's own cells, and what they rule out."""
+    """Returns the row's own labels, and what they rule out."""
     absent: set[str] = set()
     if row.normal:
         absent |= {*OCT_FINDINGS, *Biomarker}
@@ -63,7 +63,7 @@ def implied(row: Row) -> dict[str, bool]:
 
 
 def known(row: Row) -> dict[str, bool]:
-    """With the size of the drusen, where they are outlined."""
+    """Returns the implied labels, with the size of the drusen where they are outlined."""
     if not (row.mask and row.drusen):
         return implied(row)
     large = read_outlines(row.mask)[Biomarker.LARGE_DRUSEN]

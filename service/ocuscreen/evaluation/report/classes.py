@@ -48,7 +48,10 @@ def grades(cases: Sequence[LabelledResult]) -> Classes | None:
 
 
 def five_classes(cases: Sequence[LabelledResult]) -> Classes | None:
-    """Among eyes that are normal or have one of the four: the likeliest positive, or normal."""
+    """Scores CAD-EYE's task, among eyes that are normal or have one of its four diseases.
+
+    The answer is the likeliest positive finding, or normal.
+    """
 
     def label(case: LabelledResult) -> int | None:
         diseases = [finding for finding, present in case.row.labels.items() if present]

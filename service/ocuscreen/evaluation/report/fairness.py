@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from fairlearn.metrics import MetricFrame, selection_rate
 from pydantic import BaseModel
 
 from ocuscreen.domain.arrays import Flags
 from ocuscreen.domain.findings import Finding
-from ocuscreen.evaluation.cases import Columns, LabelledResult, grouped
+from ocuscreen.evaluation.cases import FindingArrays, LabelledResult, grouped
 from ocuscreen.evaluation.data.groups import group_of
 from ocuscreen.evaluation.report.figures import Figures
 from ocuscreen.statistics import Estimate, Rate
@@ -20,7 +19,7 @@ class GroupErrors(BaseModel):
 
 
 class Gaps(BaseModel):
-    """The highest group's less the lowest's. None unless two groups have the figure."""
+    """The highest group's rate less the lowest's. None unless two groups have the figure."""
 
     miss_rate: float | None
     false_alarm_rate: float | None
@@ -41,7 +40,9 @@ def fairness(
     return Fairness(
         groups={
             name: GroupErrors(
-                miss_rate=_rest(f.sensitivity), false_alarm_rate=_rest(f.specificity), auc=f.auc
+                miss_rate=_complement(f.sensitivity),
+                false_alarm_rate=_complement(f.specificity),
+                auc=f.auc,
             )
             for name, f in figures.items()
         },
@@ -50,7 +51,7 @@ def fairness(
 
 
 def gaps(groups: Mapping[str, Sequence[LabelledResult]], finding: Finding) -> Gaps:
-    columns = {name: Columns(cases, finding) for name, cases in groups.items()}
+    columns = {name: FindingArrays(cases, finding) for name, cases in groups.items()}
     return Gaps(
         miss_rate=_gap({name: ~c.positive[c.diseased] for name, c in columns.items()}),
         false_alarm_rate=_gap({name: c.positive[~c.diseased] for name, c in columns.items()}),
@@ -58,18 +59,12 @@ def gaps(groups: Mapping[str, Sequence[LabelledResult]], finding: Finding) -> Ga
 
 
 def _gap(wrong: Mapping[str, Flags]) -> float | None:
-    """Of one class at a time: fairlearn gives a group with no diseased eye a miss rate of 0."""
-    names = [name for name, flags in wrong.items() for _ in flags]
-    if len(set(names)) < 2:
-        return None
-    errors = [int(flag) for flags in wrong.values() for flag in flags]
-    frame = MetricFrame(
-        metrics=selection_rate, y_true=errors, y_pred=errors, sensitive_features=names
-    )
-    return float(frame.difference())
+    """Returns the range of the groups' error rates. A group with no such eye has no rate."""
+    rates = [float(flags.mean()) for flags in wrong.values() if len(flags)]
+    return max(rates) - min(rates) if len(rates) > 1 else None
 
 
-def _rest(rate: Rate | None) -> Rate | None:
+def _complement(rate: Rate | None) -> Rate | None:
     if not rate:
         return None
     value, low, high = 1 - rate.value, 1 - rate.high, 1 - rate.low

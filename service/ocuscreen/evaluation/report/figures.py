@@ -10,7 +10,7 @@ from ocuscreen.domain.arrays import Flags
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.glaucoma import Outline
 from ocuscreen.domain.vocabulary import Triage
-from ocuscreen.evaluation.cases import Columns, LabelledResult, patients_of
+from ocuscreen.evaluation.cases import FindingArrays, LabelledResult, patients_of
 from ocuscreen.evaluation.data.manifest import read_mask
 from ocuscreen.imaging.geometry import fill
 from ocuscreen.statistics import Estimate, Rate
@@ -54,7 +54,7 @@ class DiscFigures(BaseModel):
 
 def figures(cases: Sequence[LabelledResult], finding: Finding) -> Figures:
     labelled = [case for case in cases if case.row.label(finding) is not None]
-    columns = Columns(labelled, finding)
+    columns = FindingArrays(labelled, finding)
     diseased, positive, green = columns.diseased, columns.positive, columns.triage == Triage.GREEN
 
     def rate(flags: Flags, among: Flags) -> Rate | None:
@@ -89,7 +89,7 @@ def figures(cases: Sequence[LabelledResult], finding: Finding) -> Figures:
 
 
 def disc_errors(case: LabelledResult) -> dict[str, float]:
-    """How the outlines compare with whatever reference the row has. A missed disc scores 0."""
+    """Compares the outlines with whatever reference the row has. A missed disc scores 0."""
     row, disc, errors = case.row, case.image.disc, {}
     if row.vertical_cdr is not None and disc:
         errors["vertical_cdr_error"] = abs(disc.vertical_cdr - row.vertical_cdr)
@@ -105,8 +105,8 @@ def disc_errors(case: LabelledResult) -> dict[str, float]:
 def _dice(outline: Outline, drawn: Flags) -> float:
     if not outline:
         return 0.0
-    found = fill(np.array(outline), *drawn.shape[::-1])
-    return float(2 * (found & drawn).sum() / (found.sum() + drawn.sum()))
+    predicted = fill(np.array(outline), *drawn.shape[::-1])
+    return float(2 * (predicted & drawn).sum() / (predicted.sum() + drawn.sum()))
 
 
 def disc_figures(measured: Sequence[tuple[LabelledResult, dict[str, float]]]) -> DiscFigures:

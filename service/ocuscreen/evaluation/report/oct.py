@@ -22,7 +22,7 @@ from ocuscreen.screening.fundus.quality import refused
 from ocuscreen.screening.oct.findings import Assessment, assess
 from ocuscreen.statistics import Estimate, Rate
 
-Kind = Literal["normal", "drusen", "neovascular", "oedema"]
+ScanClass = Literal["normal", "drusen", "neovascular", "oedema"]
 
 
 class OutputFigures(BaseModel):
@@ -41,7 +41,7 @@ class ScanFigures(BaseModel):
     outputs: dict[Finding | Biomarker, OutputFigures]
     mean_biomarker_f1: float | None
     four_classes: Rate | None
-    confusion: dict[Kind, dict[Kind, int]]
+    confusion: dict[ScanClass, dict[ScanClass, int]]
     """By the label, then by the result."""
     wet_green: Rate | None
     """Of scans labelled neovascular or oedema."""
@@ -70,7 +70,7 @@ class _Case:
 def oct_report(scored: Sequence[ScoredScan], bundle: OctBundle) -> OctReport:
     rules = rules_of(bundle)
     cases = [_case(scan, bundle.description, rules) for scan in scored]
-    doubts = {
+    caveats = {
         "are marked train or validation, so their figures may be too good": sum(
             not scan.row.is_held_out for scan in scored
         ),
@@ -85,7 +85,7 @@ def oct_report(scored: Sequence[ScoredScan], bundle: OctBundle) -> OctReport:
             source: _figures([case for case in cases if case.row.source == source])
             for source in sorted({case.row.source for case in cases})
         },
-        warnings=[f"{count} scans {doubt}." for doubt, count in doubts.items() if count],
+        warnings=[f"{count} scans {caveat}." for caveat, count in caveats.items() if count],
     )
 
 
@@ -103,11 +103,13 @@ def _figures(cases: Sequence[_Case]) -> ScanFigures:
         return statistics.rate(flags, [case.row.person for case in chosen])
 
     names: list[Finding | Biomarker] = [*Finding, *Biomarker]
-    outputs = {name: found for name in names if (found := _output(name, cases))}
+    outputs = {name: output for name in names if (output := _output(name, cases))}
     scores = [
         f.f1 for name, f in outputs.items() if isinstance(name, Biomarker) and f.f1 is not None
     ]
-    kinds = [(case, kind, _said(case.result)) for case in cases if (kind := _labelled(case.row))]
+    kinds = [
+        (case, kind, _predicted(case.result)) for case in cases if (kind := _labelled(case.row))
+    ]
     return ScanFigures(
         images=len(cases),
         gate_refused=sum(not case.result.quality.gradable for case in cases),
@@ -115,11 +117,11 @@ def _figures(cases: Sequence[_Case]) -> ScanFigures:
         outputs=outputs,
         mean_biomarker_f1=float(np.mean(scores)) if scores else None,
         four_classes=statistics.rate(
-            np.array([kind == said for _, kind, said in kinds], bool),
+            np.array([kind == predicted for _, kind, predicted in kinds], bool),
             [case.row.person for case, _, _ in kinds],
         ),
         confusion={
-            label: Counter(said for _, kind, said in kinds if kind == label and said)
+            label: Counter(predicted for _, kind, predicted in kinds if kind == label and predicted)
             for _, label, _ in kinds
         },
         wet_green=green(lambda row: row.neovascular or row.macular_oedema),
@@ -131,30 +133,30 @@ def _figures(cases: Sequence[_Case]) -> ScanFigures:
 def _output(name: Finding | Biomarker, cases: Sequence[_Case]) -> OutputFigures | None:
     def answer(result: Assessment) -> tuple[float, bool] | None:
         if isinstance(name, Finding):
-            found = result.findings.get(name)
-            return (found.probability, found.positive) if found else None
-        chance = result.amd.biomarkers.get(name) if result.amd else None
-        return None if chance is None else (chance, chance >= SEEN_FROM)
+            output = result.findings.get(name)
+            return (output.probability, output.positive) if output else None
+        probability = result.amd.biomarkers.get(name) if result.amd else None
+        return None if probability is None else (probability, probability >= SEEN_FROM)
 
     known = [
-        (stated(case.row)[name], *said, case.row.person)
+        (stated(case.row)[name], *predicted, case.row.person)
         for case in cases
-        if name in stated(case.row) and (said := answer(case.result))
+        if name in stated(case.row) and (predicted := answer(case.result))
     ]
     if not known:
         return None
-    labels, chances, positive, patients = map(np.array, zip(*known, strict=True))
-    found = 2 * (labels & positive).sum()
+    labels, probabilities, positive, patients = map(np.array, zip(*known, strict=True))
+    true_positives = (labels & positive).sum()
     return OutputFigures(
-        auc=statistics.auc(labels, chances, patients.tolist()),
+        auc=statistics.auc(labels, probabilities, patients.tolist()),
         sensitivity=statistics.rate(positive[labels], patients[labels].tolist()),
         specificity=statistics.rate(~positive[~labels], patients[~labels].tolist()),
-        f1=found / (labels.sum() + positive.sum()) if labels.any() else None,
-        calibration_error=statistics.calibration_error(labels, chances),
+        f1=2 * true_positives / (labels.sum() + positive.sum()) if labels.any() else None,
+        calibration_error=statistics.calibration_error(labels, probabilities),
     )
 
 
-def _labelled(row: Row) -> Kind | None:
+def _labelled(row: Row) -> ScanClass | None:
     if row.neovascular:
         return "neovascular"
     if row.macular_oedema:
@@ -164,7 +166,7 @@ def _labelled(row: Row) -> Kind | None:
     return "normal" if row.normal else None
 
 
-def _said(result: Assessment) -> Kind | None:
+def _predicted(result: Assessment) -> ScanClass | None:
     if not result.amd:
         return None
     if result.amd.stage in (Stage.NEOVASCULAR, Stage.FIBROTIC):

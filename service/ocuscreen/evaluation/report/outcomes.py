@@ -20,7 +20,7 @@ PREVALENCE = 0.10
 
 
 class Outcomes(BaseModel):
-    """Diseased means glaucoma, referable retinopathy or AMD."""
+    """Rates of each outcome. Diseased means glaucoma, referable retinopathy or AMD."""
 
     diseased_green: Rate | None
     diseased_referred: Rate | None
@@ -34,7 +34,7 @@ class Outcomes(BaseModel):
 
 
 class Workload(BaseModel):
-    """For each 1,000 patients, if those who are not diseased are normal."""
+    """The work for each 1,000 patients, if those who are not diseased are normal."""
 
     prevalence: float
     reviews: int
@@ -48,7 +48,7 @@ class PatientOutcomes(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Subject:
+class _EyeOrPatient:
     """An eye, or a patient's two."""
 
     rows: Sequence[Row]
@@ -63,32 +63,32 @@ class _Subject:
 
     @property
     def is_normal(self) -> bool:
-        """By the `normal` column, or where a source has none, by all that was looked for."""
+        """Whether it is normal: by that column, or without one, by all that was looked for."""
         return all(
             row.labels and row.seems_healthy and row.gradable is not False for row in self.rows
         )
 
 
 def eye_outcomes(cases: Sequence[LabelledResult]) -> Outcomes:
-    return _outcomes([_Subject([case.row], alone(case.served)) for case in cases])
+    return _outcomes([_EyeOrPatient([case.row], alone(case.served)) for case in cases])
 
 
 def patient_outcomes(cases: Sequence[LabelledResult]) -> PatientOutcomes | None:
-    """Of the patients who have a picture of each eye."""
+    """Scores the patients who have a picture of each eye."""
     people = grouped(cases, lambda case: case.row.patient).values()
     pairs = [
-        _Subject([case.row for case in own], alone(*(case.served for case in own)))
+        _EyeOrPatient([case.row for case in own], alone(*(case.served for case in own)))
         for own in people
         if {case.row.eye for case in own} == set(Eye)
     ]
     if not pairs:
         return None
-    found = _outcomes(pairs)
-    return PatientOutcomes(outcomes=found, workload=_workload(found))
+    outcomes = _outcomes(pairs)
+    return PatientOutcomes(outcomes=outcomes, workload=_workload(outcomes))
 
 
-def _outcomes(subjects: Sequence[_Subject]) -> Outcomes:
-    def rate(happens: Callable[[Verdict], bool], among: Sequence[_Subject]) -> Rate | None:
+def _outcomes(subjects: Sequence[_EyeOrPatient]) -> Outcomes:
+    def rate(happens: Callable[[Verdict], bool], among: Sequence[_EyeOrPatient]) -> Rate | None:
         flags = np.array([happens(subject.verdict) for subject in among], bool)
         return statistics.rate(flags, [subject.rows[0].person for subject in among])
 
@@ -104,13 +104,13 @@ def _outcomes(subjects: Sequence[_Subject]) -> Outcomes:
         for subject in subjects
         if any((row.dr_grade or 0) >= SEVERE_GRADE for row in subject.rows)
     ]
-    others = [s for s in subjects if s.has(*Finding) and not s.is_diseased]
+    other_disease = [s for s in subjects if s.has(*Finding) and not s.is_diseased]
     normal = [subject for subject in subjects if subject.is_normal]
     return Outcomes(
         diseased_green=rate(is_green, diseased),
         diseased_referred=rate(is_referred, diseased),
         severe_green=rate(is_green, severe),
-        other_disease_green=rate(is_green, others),
+        other_disease_green=rate(is_green, other_disease),
         normal_green=rate(is_green, normal),
         normal_red=rate(lambda verdict: verdict.triage == Triage.RED, normal),
         normal_referred=rate(is_referred, normal),
@@ -118,10 +118,10 @@ def _outcomes(subjects: Sequence[_Subject]) -> Outcomes:
     )
 
 
-def _workload(found: Outcomes) -> Workload | None:
-    if not (found.diseased_green and found.diseased_referred):
+def _workload(outcomes: Outcomes) -> Workload | None:
+    if not (outcomes.diseased_green and outcomes.diseased_referred):
         return None
-    if not (found.normal_green and found.normal_referred):
+    if not (outcomes.normal_green and outcomes.normal_referred):
         return None
 
     def in_a_thousand(of_diseased: float, of_normal: float) -> float:
@@ -129,7 +129,11 @@ def _workload(found: Outcomes) -> Workload | None:
 
     return Workload(
         prevalence=PREVALENCE,
-        reviews=round(1000 - in_a_thousand(found.diseased_green.value, found.normal_green.value)),
-        referrals=round(in_a_thousand(found.diseased_referred.value, found.normal_referred.value)),
-        missed=round(in_a_thousand(found.diseased_green.value, 0), 1),
+        reviews=round(
+            1000 - in_a_thousand(outcomes.diseased_green.value, outcomes.normal_green.value)
+        ),
+        referrals=round(
+            in_a_thousand(outcomes.diseased_referred.value, outcomes.normal_referred.value)
+        ),
+        missed=round(in_a_thousand(outcomes.diseased_green.value, 0), 1),
     )

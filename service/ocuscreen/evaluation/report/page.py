@@ -14,7 +14,7 @@ from sklearn.metrics import roc_curve
 
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import DISCLAIMER
-from ocuscreen.evaluation.cases import POOLED, Columns, LabelledResult, held_out, with_pool
+from ocuscreen.evaluation.cases import POOLED, FindingArrays, LabelledResult, held_out, with_pool
 from ocuscreen.evaluation.report.content import BundleReport, Run, ValidationReport
 from ocuscreen.evaluation.scoring import picture_of
 from ocuscreen.inference.bundle import StageRecord
@@ -25,28 +25,58 @@ LEAST_IN_BIN = 5
 """A bin with fewer images says nothing about calibration, and only scrambles the picture."""
 
 
-def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure((11, height), dpi=110, layout="constrained")
-    panels = list(figure.subplots(1, count, squeeze=False)[0])
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(alpha=0.2)
-    return figure, panels
+def write_report(report: ValidationReport, runs: Sequence[Run], folder: Path) -> Path:
+    """Writes report.json and report.html, and returns the path of the page."""
+    (folder / "report.json").write_text(report.model_dump_json(indent=1), encoding="utf-8")
+    templates = Environment(
+        loader=PackageLoader("ocuscreen.evaluation.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pictures = [_pictures(b, cases) for b, (_, cases) in zip(report.bundles, runs, strict=True)]
+    page = templates.get_template("report.html").render(
+        report=report, pictures=pictures, pooled=POOLED, disclaimer=DISCLAIMER
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    return folder / "report.html"
 
 
-def performance_plots(groups: Mapping[str, Columns]) -> Figure:
-    """ROC, reliability, and accuracy against coverage. The first group is drawn in bold."""
+def _pictures(report: BundleReport, cases: Sequence[LabelledResult]) -> dict[str, object]:
+    by_row = {case.row.number: case for case in cases}
+
+    def performance(finding: Finding) -> str:
+        groups = with_pool(FindingArrays(held_out(cases), finding).cases)
+        return _inline(performance_plots({k: FindingArrays(v, finding) for k, v in groups.items()}))
+
+    def overlay(case: LabelledResult, finding: Finding) -> str:
+        return _inline(draw_overlay(picture_of(case.row), case.image, finding))
+
+    return {
+        "performance": {finding: performance(finding) for finding in report.findings},
+        "curves": [_inline(learning_curves(each.stages)) for each in report.training],
+        "errors": {
+            (finding, error.row): overlay(by_row[error.row], finding)
+            for finding, own in report.findings.items()
+            for error in own.worst_errors
+        },
+    }
+
+
+def performance_plots(groups: Mapping[str, FindingArrays]) -> Figure:
+    """Plots ROC, reliability, and accuracy against coverage, with the first group in bold."""
     figure, (roc, reliable, coverage) = _panels(3, 4.2)
     lines = []
     for number, columns in enumerate(groups.values()):
         colour, width = ("black", 2.2) if number == 0 else (f"C{number - 1}", 1.1)
         if columns.diseased.any() and not columns.diseased.all():
-            false_alarms, found, _ = roc_curve(columns.diseased, columns.probability)
-            roc.plot(false_alarms, found, color=colour, linewidth=width)
+            false_alarms, sensitivity, _ = roc_curve(columns.diseased, columns.probability)
+            roc.plot(false_alarms, sensitivity, color=colour, linewidth=width)
         bins = int(np.clip(np.sqrt(len(columns.cases)) / 2, 3, CALIBRATION_BINS))
-        sizes, said, seen = reliability(columns.diseased, columns.probability, count=bins)
+        sizes, predicted, observed = reliability(columns.diseased, columns.probability, count=bins)
         enough = sizes >= LEAST_IN_BIN
-        reliable.plot(said[enough], seen[enough], ".-", color=colour, linewidth=width)
+        reliable.plot(predicted[enough], observed[enough], ".-", color=colour, linewidth=width)
         correct = columns.correct[np.argsort(columns.uncertainty, kind="stable")]
         kept = np.arange(1, len(correct) + 1)
         shown = slice(len(correct) // 20, None)  # the first few images make only noise
@@ -77,42 +107,13 @@ def learning_curves(stages: Sequence[StageRecord]) -> Figure:
     return figure
 
 
-def write_report(report: ValidationReport, runs: Sequence[Run], folder: Path) -> Path:
-    (folder / "report.json").write_text(report.model_dump_json(indent=1), encoding="utf-8")
-    templates = Environment(
-        loader=PackageLoader("ocuscreen.evaluation.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pictures = [_pictures(b, cases) for b, (_, cases) in zip(report.bundles, runs, strict=True)]
-    page = templates.get_template("report.html").render(
-        report=report, pictures=pictures, pooled=POOLED, disclaimer=DISCLAIMER
-    )
-    (folder / "report.html").write_text(page, encoding="utf-8")
-    return folder / "report.html"
-
-
-def _pictures(report: BundleReport, cases: Sequence[LabelledResult]) -> dict[str, object]:
-    by_row = {case.row.number: case for case in cases}
-
-    def performance(finding: Finding) -> str:
-        groups = with_pool(Columns(held_out(cases), finding).cases)
-        return _inline(performance_plots({k: Columns(v, finding) for k, v in groups.items()}))
-
-    def overlay(case: LabelledResult, finding: Finding) -> str:
-        return _inline(draw_overlay(picture_of(case.row), case.image, finding))
-
-    return {
-        "performance": {finding: performance(finding) for finding in report.findings},
-        "curves": [_inline(learning_curves(each.stages)) for each in report.training],
-        "errors": {
-            (finding, error.row): overlay(by_row[error.row], finding)
-            for finding, found in report.findings.items()
-            for error in found.worst_errors
-        },
-    }
+def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+    figure = Figure((11, height), dpi=110, layout="constrained")
+    panels = list(figure.subplots(1, count, squeeze=False)[0])
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.2)
+    return figure, panels
 
 
 def _inline(picture: Figure | Image.Image) -> str:

@@ -15,7 +15,7 @@ from ocuscreen.domain.arrays import Flags, Floats
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.cards.tabular import clinical_card
-from ocuscreen.evaluation.cases import graded
+from ocuscreen.evaluation.cases import graded_photographs
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.evaluation.data.measurements import ClinicalTable, inputs_of, read_measurements
 from ocuscreen.inference.bundle import Bundle
@@ -187,7 +187,7 @@ def _image_weight(
         own = [row for row in rows if row.glaucoma is label]
         chosen += [own[n] for n in rng.permutation(len(own))[:MOST_PHOTOGRAPHS_A_CLASS]]
     images, clinical, labels = [], [], []
-    for row, image in graded(chosen, order.models_dir):
+    for row, image in graded_photographs(chosen, order.models_dir):
         values = inputs_of(row)
         if np.isnan(values[: len(MEASUREMENTS)]).all():
             lenders = rng.choice(np.flatnonzero(table.diseased == row.glaucoma), len(PATTERNS))

@@ -14,7 +14,7 @@ from ocuscreen.domain.arrays import Flags, Floats
 from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.domain.findings import Finding
 from ocuscreen.evaluation.cards.tabular import field_loss_card
-from ocuscreen.evaluation.cases import graded
+from ocuscreen.evaluation.cases import graded_photographs
 from ocuscreen.inference.bundle import Bundle, StageRecord
 from ocuscreen.training.core.export import export
 from ocuscreen.training.core.loop import Batch, Learner, Sample, Schedule, masked_mean
@@ -70,7 +70,11 @@ class FieldLossRecipe(Recipe):
 
 def _train(recipe: FieldLossRecipe, order: TrainingRun) -> FieldLossBundle:
     known = field_targets(learnable(order), tables_of(order))
-    usable = [(row, image) for row, image in graded(list(known), order.models_dir) if image.disc]
+    usable = [
+        (row, image)
+        for row, image in graded_photographs(list(known), order.models_dir)
+        if image.disc
+    ]
     is_training = np.array([row.split == "train" for row, _ in usable], bool)
     if is_training.all() or not is_training.any():
         raise InvalidManifest(f"train and validation both need `{SOURCE}` photographs with fields")

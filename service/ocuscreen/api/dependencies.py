@@ -1,4 +1,4 @@
-"""What a route asks for: a caller with a role, and the parts of the service."""
+"""The routes' dependencies: a caller with a role, and the parts of the service."""
 
 from typing import Annotated, Any
 
@@ -13,10 +13,12 @@ from ocuscreen.workflows.service import Service
 
 def _with_role(role: Role) -> Any:
     async def caller(request: Request) -> Caller:
-        found: Caller = request.state.caller
-        if not found.role.includes(role):
-            raise Forbidden(f"this needs a key with the role '{role}'; yours has '{found.role}'")
-        return found
+        authenticated: Caller = request.state.caller
+        if not authenticated.role.includes(role):
+            raise Forbidden(
+                f"this needs a key with the role '{role}'; yours has '{authenticated.role}'"
+            )
+        return authenticated
 
     return Depends(caller)
 
@@ -38,10 +40,13 @@ TheArchive = Annotated[Archive, Depends(_archive)]
 
 
 def sees_hidden(caller: Caller) -> bool:
-    """An audit or a shadow case's result is kept from the keys that exist to grade it."""
+    """Whether the caller may read a hidden result.
+
+    An audit or a shadow case's result is kept from the keys that exist to grade it.
+    """
     return caller.role != Role.REVIEW
 
 
 def only_own(caller: Caller) -> str | None:
-    """The key's name, if it may read only what it submitted."""
+    """Returns the key's name, if it may read only what it submitted."""
     return None if caller.role.includes(Role.REVIEW) else caller.name

@@ -1,4 +1,4 @@
-"""What a page asks for: a signed-in user with a role. A change must also prove where it is from."""
+"""The pages' dependencies: a signed-in user with a role, and the form token against CSRF."""
 
 import hmac
 from typing import Annotated, Any
@@ -22,7 +22,7 @@ async def _sessions(request: Request) -> Sessions:
 
 
 async def check_form_token(request: Request, cookie: str) -> None:
-    """An upload sends it as a header, so that nothing is read before it is checked."""
+    """Checks the CSRF token. An upload sends it as a header, so that no body is read first."""
     given = request.headers.get("x-form-token", "")
     if request.headers.get("content-type", "").startswith(FORM_TYPE):
         given = str((await request.form()).get("form_token", ""))
@@ -31,7 +31,7 @@ async def check_form_token(request: Request, cookie: str) -> None:
 
 
 def _with_role(role: Role, *, is_active: bool = True) -> Any:
-    async def visitor(request: Request) -> User:
+    async def signed_in_user(request: Request) -> User:
         sessions, token = await _sessions(request), request.cookies.get(SESSION_COOKIE, "")
         user = await to_thread.run_sync(lambda: sessions.user(token, is_active=is_active))
         if not user:
@@ -45,11 +45,12 @@ def _with_role(role: Role, *, is_active: bool = True) -> Any:
             raise Forbidden(f"this needs a user with the role '{role}'; yours is '{user.role}'")
         return user
 
-    return Depends(visitor)
+    return Depends(signed_in_user)
 
 
 Operator = Annotated[User, _with_role(Role.SUBMIT)]
-Onlooker = Annotated[User, _with_role(Role.SUBMIT, is_active=False)]
+PollingOperator = Annotated[User, _with_role(Role.SUBMIT, is_active=False)]
+"""For a page that refreshes itself, which must not keep the session alive."""
 Clinician = Annotated[User, _with_role(Role.REVIEW)]
 Administrator = Annotated[User, _with_role(Role.ADMIN)]
 TheSessions = Annotated[Sessions, Depends(_sessions)]

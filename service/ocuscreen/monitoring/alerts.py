@@ -1,4 +1,4 @@
-"""Ends the alerts that only a person can end, and records who did."""
+"""Standing alerts: which cameras have one, and the acknowledgements by which a person ends one."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -8,18 +8,17 @@ from sqlalchemy import Connection, Engine
 from ocuscreen.domain.errors import NotFound
 from ocuscreen.monitoring.cameras import ACCEPTED
 from ocuscreen.monitoring.checks import Check, CheckKind, CheckState
-from ocuscreen.monitoring.periods import moment
-from ocuscreen.monitoring.reports import MonitoringReport, periods, stored
+from ocuscreen.monitoring.reports import CAMERAS, MonitoringReport, moment, periods, stored
 from ocuscreen.store import audit, monitoring, observations
 from ocuscreen.store.database import microseconds
 from ocuscreen.store.monitoring import Acknowledgement
 
 BY_NAME = (CheckKind.OVERTURNED_GREEN, CheckKind.RISK_REVIEW, CheckKind.OUTSIDE_VALIDATION)
-Done = Mapping[tuple[str, str], Acknowledgement]
+Acknowledgements = Mapping[tuple[str, str], Acknowledgement]
 
 
 def accept_camera(engine: Engine, camera: str, actor: str, at: datetime | None = None) -> None:
-    """Ends its alerts. Its next images are its new baseline."""
+    """Ends a camera's alerts. Its next images are its new baseline."""
     with engine.begin() as connection:
         if not observations.has_camera(connection, camera):
             raise NotFound("no camera has that name; `ocuscreen monitor` lists them")
@@ -27,7 +26,7 @@ def accept_camera(engine: Engine, camera: str, actor: str, at: datetime | None =
 
 
 def acknowledge(engine: Engine, name: str, actor: str, at: datetime | None = None) -> None:
-    """`name` is one of `BY_NAME`, or a month or a quarter, whose present alerts it ends."""
+    """Ends an alert. `name` is one of `BY_NAME`, or a month or a quarter with alerts."""
     with engine.begin() as connection:
         keys = [(name, "")]
         if name not in BY_NAME:
@@ -47,15 +46,17 @@ def read_period(connection: Connection, name: str) -> MonitoringReport:
     if not (name in known and (report := stored(connection, name))):
         choices = f"there are {', '.join(known)}" if known else "the first comes when a month ends"
         raise NotFound(f"no month or quarter of that name has a report; {choices}")
-    return settled(report, monitoring.acknowledged(connection, microseconds()))
+    return with_acknowledgements(report, monitoring.acknowledged(connection, microseconds()))
 
 
-def settled(report: MonitoringReport, done: Done) -> MonitoringReport:
-    """Without the alerts that someone has ended since it was made."""
+def with_acknowledgements(
+    report: MonitoringReport, acknowledged: Acknowledgements
+) -> MonitoringReport:
+    """Marks the report's alerts that someone has acknowledged since it was made."""
 
-    def as_it_stands(check: Check) -> Check:
-        ended = done.get(_key(report, check))
-        accepted = done.get((ACCEPTED, check.subject)) if check.kind.is_of_camera else None
+    def current(check: Check) -> Check:
+        ended = acknowledged.get(_key(report, check))
+        accepted = acknowledged.get((ACCEPTED, check.subject)) if check.kind.is_of_camera else None
         if accepted and moment(accepted.at_us) >= report.end:
             ended = accepted
         if not (ended and check.state == CheckState.ALERT):
@@ -63,15 +64,36 @@ def settled(report: MonitoringReport, done: Done) -> MonitoringReport:
         says = f"Acknowledged on {moment(ended.at_us):%Y-%m-%d}. {check.says}"
         return check.model_copy(update={"state": CheckState.ACKNOWLEDGED, "says": says})
 
-    return report.model_copy(update={"checks": list(map(as_it_stands, report.checks))})
+    return report.model_copy(update={"checks": list(map(current, report.checks))})
 
 
 def _key(report: MonitoringReport, check: Check) -> tuple[str, str]:
-    """Of one check, so that a late verdict which makes another alert is still heard."""
+    """Identifies one check, so that a late verdict which makes another alert is still heard."""
     return check.kind.value, f"{report.name} {check.about}"
 
 
-def _record(connection: Connection, done: Acknowledgement) -> None:
-    monitoring.acknowledge(connection, done)
-    detail = f"{done.kind} {done.subject}".strip()
-    audit.record(connection, done.actor, audit.Action.ACKNOWLEDGE, detail=detail)
+def _record(connection: Connection, acknowledged: Acknowledgement) -> None:
+    monitoring.acknowledge(connection, acknowledged)
+    detail = f"{acknowledged.kind} {acknowledged.subject}".strip()
+    audit.record(connection, acknowledged.actor, audit.Action.ACKNOWLEDGE, detail=detail)
+
+
+class CameraAlarms:
+    """Tells the path that releases results which cameras have an alert standing.
+
+    It reads each report once, since one of many cameras is large. Threads may share it.
+    """
+
+    def __init__(self) -> None:
+        self._known: tuple[int | None, MonitoringReport | None] = None, None
+
+    def cameras(self, connection: Connection) -> set[str]:
+        made_at, report = self._known
+        if made_at != (latest := monitoring.report_times(connection).get(CAMERAS)):
+            self._known = latest, (report := stored(connection, CAMERAS))
+        if not report:
+            return set()
+        checks = with_acknowledgements(
+            report, monitoring.acknowledged(connection, microseconds())
+        ).checks
+        return {check.subject for check in checks if check.state == CheckState.ALERT}
