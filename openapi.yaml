@@ -6670,7 +6670,8 @@ components:
       - fibrovascular_detachment
       - fibrosis
       title: Biomarker
-      description: Those with a column in the manifest carry its name.
+      description: A sign of AMD on OCT. Those with a column in the manifest carry
+        its name.
     Biomarkers:
       properties:
         biomarkers:
@@ -6861,7 +6862,10 @@ components:
       - disc_outline
       - cup_outline
       title: Disc
-      description: Areas and outlines are in pixels of the upright, full-size image.
+      description: 'The optic disc''s measurements.
+
+
+        Areas and outlines are in pixels of the upright, full-size image.'
     Erasure:
       properties:
         erased:
@@ -7650,7 +7654,7 @@ components:
       - reasons
       - model
       title: Progression
-      description: Intervals are 90%.
+      description: The course of one eye's visual field. Intervals are 90%.
     Proposal:
       properties:
         decision:
@@ -7992,7 +7996,7 @@ components:
       - nasal
       - temporal
       title: RimWidths
-      description: In disc diameters.
+      description: The neuroretinal rim's width in each quadrant, in disc diameters.
     ScanHeat:
       properties:
         frame:
@@ -8221,7 +8225,8 @@ components:
       - moderate
       - advanced
       title: Severity
-      description: By mean deviation alone, which a small deep defect barely moves.
+      description: A field's severity by mean deviation alone, which a small deep
+        defect barely moves.
     Sex:
       type: string
       enum:
@@ -8240,7 +8245,7 @@ components:
       - neovascular
       - fibrotic
       title: Stage
-      description: From the least to the most advanced.
+      description: A stage of AMD, from the least to the most advanced.
     Staging:
       properties:
         stage:

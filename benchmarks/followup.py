@@ -33,7 +33,7 @@ def fusion(rows: list[Row], _tables: Path, models: Path | None) -> None:
     seen = graded_photographs([row for row in rows if row.source == "papila"], models)
     diseased = np.array([row.glaucoma for row, _ in seen])
     alone = [image.findings[GLAUCOMA] for _, image in seen]
-    opinions = [stream.opinion(inputs_of(row)) for row, _ in seen]
+    opinions = [stream.risk(inputs_of(row)) for row, _ in seen]
     both = [joined(r, o, threshold) if o else r for r, o in zip(alone, opinions, strict=True)]
     print(f"papila: {len(seen)} gradable eyes, {diseased.sum()} with glaucoma")
     chances = []

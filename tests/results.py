@@ -6,9 +6,11 @@ from ocuscreen.domain.context import Context
 from ocuscreen.domain.glaucoma import Disc
 from ocuscreen.domain.quality import Quality
 from ocuscreen.domain.results import FindingResult, ImageResult, Screening
-from ocuscreen.screening.fundus.findings import RETINA_FINDINGS
+from ocuscreen.inference.bundle import read_bundle
+from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.screening.triage import triage
 
+RETINA_FINDINGS = read_bundle(FundusDescription).description.outputs.retina_findings
 FINDINGS = {
     "green": FindingResult(probability=0.01, uncertainty=0.05, positive=False, triage="green"),
     "yellow": FindingResult(probability=0.2, uncertainty=0.3, positive=False, triage="yellow"),

@@ -28,6 +28,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0  # a test opens the bundles of an earlier release
       - uses: mamba-org/setup-micromamba@v2
       - run: git config --global --add safe.directory "$PWD"
       - run: .ci/run

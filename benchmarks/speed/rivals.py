@@ -86,7 +86,7 @@ def _networks(jpegs: list[bytes]) -> tuple[Callable[[Any], object], list[Any]]:
 
     for jpeg in jpegs:
         calls.append([])
-        FundusReader(Recorder(), bundle.description.preprocessing, Metrics())(decode(jpeg))
+        FundusReader(Recorder(), bundle.description, Metrics())(decode(jpeg))
     whole = sum(len(each) == len(bundle.graphs) for each in calls)
     print(f"\n{whole} of the {len(jpegs)} images go through every network.")
     return lambda each: [networks.run(graph, **inputs) for graph, inputs in each], calls

@@ -30,7 +30,7 @@ class Screening(litserve.LitAPI):
         graphs = {f"{name}.onnx": in_float(graph) for name, graph in bundle.graphs.items()}
         networks = Networks(replace(bundle, files=graphs), "cpu")
         self.description = bundle.description
-        self.read = FundusReader(networks, self.description.preprocessing, Metrics())
+        self.read = FundusReader(networks, self.description, Metrics())
 
     def decode_request(self, request):
         image = Image.open(request["images"].file).convert("RGB")

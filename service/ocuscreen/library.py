@@ -80,7 +80,7 @@ def _files(images: Sequence[Source]) -> list[File]:
 def _screener(
     models: Path | None, device: Device, programme: tuple[Finding, ...], process: int
 ) -> Screener:
-    """By process, since a forked child inherits a screener without its worker threads."""
+    """The shared screener. Each process has its own, since a fork loses the worker threads."""
     # A script that asked for nothing should not be given a worker process for each core.
     device = "cpu" if device == "auto" else device
     return Screener(read_models(models), device, programme=programme)

@@ -38,7 +38,10 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _without_values(out: TextIO, exc_info: Any) -> None:
-    """An error's text may quote the patient. That of the system or the database does not."""
+    """Describes an error without patient details.
+
+    An error's text may quote the patient. That of the system or the database does not.
+    """
     for error in _causes(exc_info[1]):
         kind = type(error).__name__
         said = f": {error}" if isinstance(error, OSError) or kind == "OperationalError" else ""

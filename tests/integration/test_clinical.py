@@ -100,7 +100,7 @@ AGES = st.none() | st.floats(0, 120)
 @given(st.sampled_from(sorted(FINDINGS)), VALUES, AGES)
 def test_no_values_lower_a_result(stream, kind, values, age):
     before = FINDINGS[kind]
-    after = joined(before, stream.opinion(inputs(Clinical(**values), age, None)), 0.45)
+    after = joined(before, stream.risk(inputs(Clinical(**values), age, None)), 0.45)
     assert after.positive >= before.positive
     assert after.probability >= before.probability
     assert Triage.worst(after.triage, before.triage) == after.triage
@@ -110,14 +110,14 @@ def test_no_values_lower_a_result(stream, kind, values, age):
 @given(VALUES, AGES)
 def test_a_worse_value_never_lowers_the_risk(stream, values, age):
     def risk(**changed):
-        return stream.opinion(inputs(Clinical(**values | changed), age, None)).probability
+        return stream.risk(inputs(Clinical(**values | changed), age, None)).probability
 
     for name, value in values.items():
         assert risk(**{name: value + (5 if name == "iop_mmhg" else -5)}) >= risk()
 
 
 def test_an_input_that_training_never_saw_has_no_effect(stream):
-    assert len({stream.opinion(inputs(Clinical(**NORMAL), 60, s)) for s in ("male", None)}) == 1
+    assert len({stream.risk(inputs(Clinical(**NORMAL), 60, s)) for s in ("male", None)}) == 1
 
 
 def test_which_values_are_given_does_not_move_the_risk(stream):
@@ -126,7 +126,7 @@ def test_which_values_are_given_does_not_move_the_risk(stream):
     for number in range(1, 16):
         given = [bool(number >> bit & 1) for bit in range(4)] + [True, True]
         chances = np.array(
-            [stream.opinion(np.where(given, v, np.nan)).probability for v in table.values]
+            [stream.risk(np.where(given, v, np.nan)).probability for v in table.values]
         )
         at_even_odds = 9 * chances / (1 + 8 * chances)
         means = [at_even_odds[table.diseased == label].mean() for label in (False, True)]

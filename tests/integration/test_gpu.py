@@ -49,16 +49,16 @@ def outliner(gpu):
 
 
 @pytest.fixture(scope="module", params=GPUS)
-def viewer(request):
+def executor(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(executors, "MOST_WORKERS", 1)
         patch.setattr(executors, "RETRY_SECONDS", 0.1)
-        with closing(executors.GpuExecutor(MODELS, Metrics(), request.param)) as viewer:
-            yield viewer
+        with closing(executors.GpuExecutor(MODELS, Metrics(), request.param)) as executor:
+            yield executor
 
 
-def see(viewer, data):
-    return viewer.see(Task([File.of("x", data)])).result(120).served
+def see(executor, data):
+    return executor.submit(Task([File.of("x", data)])).result(120).served
 
 
 def test_the_backbone_is_halved_and_the_head_is_not():
@@ -120,14 +120,14 @@ def test_a_gpu_that_gives_stale_misplaced_or_overflowed_answers_is_refused(monke
         for each in cpu._session.get_inputs()
     }
     monkeypatch.setattr(cuda, "CpuGraph", lambda graph: cpu)
-    for spoil in (
+    for fault in (
         lambda output, values: first.setdefault(output, values),
         lambda output, values: values[::-1],
         lambda output, values: values * np.nan,
     ):
 
-        def run(inputs, spoil=spoil):
-            return {output: spoil(output, values) for output, values in cpu(inputs).items()}
+        def run(inputs, fault=fault):
+            return {output: fault(output, values) for output, values in cpu(inputs).items()}
 
         faulty = SimpleNamespace(run=run, blanks=blanks)
         monkeypatch.setattr(cuda, "_Bound", lambda *_, faulty=faulty: faulty)
@@ -155,7 +155,7 @@ def test_the_service_is_not_ready_while_its_gpu_is_lost(tmp_path):
         wait_for(lambda: checks()["gpu"])
 
 
-def test_each_caller_gets_the_cpus_result(viewer, look, retina):
+def test_each_caller_gets_the_cpus_result(executor, look, retina):
     scan = drawn(druse=True)
     files = [
         retina,
@@ -164,7 +164,7 @@ def test_each_caller_gets_the_cpus_result(viewer, look, retina):
         file_of(volume([scan] * 5, None)),
     ]
     with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda data: see(viewer, data), files))
+        results = list(pool.map(lambda data: see(executor, data), files))
     for found, expected in zip(results, map(look, files), strict=True):
         assert (found.modality, found.width) == (expected.modality, expected.width)
         assert found.findings.keys() == expected.findings.keys() != set()
@@ -175,30 +175,28 @@ def test_each_caller_gets_the_cpus_result(viewer, look, retina):
 def test_a_script_with_no_main_guard_is_not_run_again_by_the_workers(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "from ocuscreen.inference.cuda import Gpu\n"
-        "from ocuscreen.inference.oct import rules_of\n"
-        "from ocuscreen.screening import crew, examiner, models\n"
+        "from ocuscreen.inference.gpu.cuda import Gpu\n"
+        "from ocuscreen.screening import models, router, worker_pool\n"
         "print('started', flush=True)\n"
-        "m = models.read_models()\n"
-        "e = examiner.Examiner(m.fundus.description, m.oct.description, rules_of(m.oct))\n"
-        "crew.Crew(m.oct.graphs, e, Gpu(1, 'CPUExecutionProvider', {}), 1).stop()\n"
+        "m, gpu = models.read_models(), Gpu(1, 'CPUExecutionProvider', {})\n"
+        "worker_pool.WorkerPool(m.oct.graphs, router.Descriptions.of(m), gpu, 1).stop()\n"
     )
     assert subprocess.check_output([sys.executable, script], timeout=300) == b"started\n"
 
 
-def test_a_damaged_file_fails_alone(viewer, retina):
+def test_a_damaged_file_fails_alone(executor, retina):
     with pytest.raises(UnreadableImage, match="truncated"):
-        see(viewer, retina[:5000])
-    assert viewer.works
+        see(executor, retina[:5000])
+    assert executor.works
 
 
-def test_a_lost_gpu_refuses_work_until_it_is_back(viewer, retina):
-    before = see(viewer, retina)
-    driver = viewer._crew._processes[-1]
+def test_a_lost_gpu_refuses_work_until_it_is_back(executor, retina):
+    before = see(executor, retina)
+    driver = executor._pool._processes[-1]
     assert driver in multiprocessing.active_children()
     driver.kill()
-    wait_for(lambda: not viewer.works)
+    wait_for(lambda: not executor.works)
     with pytest.raises(Busy, match="GPU"):
-        see(viewer, retina)
-    wait_for(lambda: viewer.works)
-    assert (viewer.device, see(viewer, retina)) == ("cuda", before)
+        see(executor, retina)
+    wait_for(lambda: executor.works)
+    assert (executor.device, see(executor, retina)) == ("cuda", before)

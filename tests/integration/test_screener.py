@@ -186,7 +186,7 @@ def test_two_patients_or_visits_are_never_merged(screener, retina, other, refusa
 
 def test_a_picture_is_read_the_same_with_a_free_helper_a_busy_one_or_none(retina):
     bundle, picture, release = read_bundle(FundusDescription), decode(retina), threading.Event()
-    read = FundusReader(Networks(bundle, "cpu"), bundle.description.preprocessing, Metrics())
+    read = FundusReader(Networks(bundle, "cpu"), bundle.description, Metrics())
     alone = read(picture)
     assert alone.disc.logits.shape == (50,)
     assert alone.disc.logits.std() > 0

@@ -7,7 +7,6 @@ from xgboost import XGBClassifier
 
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.imaging.enhance import evened, simulated_fluorescence
-from ocuscreen.screening.fundus.findings import RETINA_OUTPUTS
 from ocuscreen.training.baselines.cad_eye import Forests, boosted
 from ocuscreen.training.fundus.recipes import retina_graph
 from ocuscreen.training.fundus.retina import (
@@ -17,7 +16,7 @@ from ocuscreen.training.fundus.retina import (
     RetinaTuner,
     pooled,
 )
-from ocuscreen.training.fundus.retina_views import targets
+from ocuscreen.training.fundus.retina_views import RETINA_OUTPUTS, targets
 from tests.pictures import retina_image
 from tests.training.test_export import run
 

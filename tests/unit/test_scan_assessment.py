@@ -6,7 +6,7 @@ import pytest
 from ocuscreen.domain.amd import Biomarker
 from ocuscreen.imaging.bscan import Band
 from ocuscreen.inference.bundle import Calibration, Training
-from ocuscreen.inference.oct import OCT_FINDINGS, OctDescription
+from ocuscreen.inference.oct import OCT_FINDINGS, OctDescription, read_oct_bundle
 from ocuscreen.reports.summary import summarise
 from ocuscreen.screening.oct.findings import assess
 from ocuscreen.screening.oct.pipeline import scan_result
@@ -20,6 +20,7 @@ DESCRIPTION = OctDescription(
     width_px=320,
     height_px=128,
     outputs=OUTPUTS,
+    gate=read_oct_bundle().description.gate,
     findings=dict.fromkeys(OCT_FINDINGS, Calibration(green_margin=4)),
     biomarkers=dict.fromkeys(DETECTORS, Calibration()),
     volume_allowances=dict.fromkeys([*DETECTORS, *OCT_FINDINGS], 2),

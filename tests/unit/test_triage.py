@@ -10,10 +10,10 @@ from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.results import deciding
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.review.release import released
-from ocuscreen.screening.fundus.findings import RETINA_FINDINGS
 from ocuscreen.screening.triage import side_by_side, triage
 from tests.results import (
     FINDINGS,
+    RETINA_FINDINGS,
     UNGRADABLE,
     disc_centred,
     image,

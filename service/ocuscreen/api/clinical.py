@@ -40,7 +40,7 @@ class Biomarkers(Value):
 @router.post("/amd/stage", tags=["amd"])
 async def stage(service: TheService, given: Biomarkers) -> Staging:
     """Stages AMD by the rule table in use. Nothing is stored, and no screening changes."""
-    return stage_amd(given.biomarkers, service.screener.viewer.rules)
+    return stage_amd(given.biomarkers, service.screener.rules)
 
 
 @router.post("/progression", tags=["follow-up"])

@@ -20,7 +20,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class Biomarker(StrEnum):
-    """Those with a column in the manifest carry its name."""
+    """A sign of AMD on OCT. Those with a column in the manifest carry its name."""
 
     label: str
 
@@ -50,7 +50,7 @@ MODEL_LABELLED = (
 
 
 class Stage(StrEnum):
-    """From the least to the most advanced."""
+    """A stage of AMD, from the least to the most advanced."""
 
     NONE = "none"
     EARLY = "early"

@@ -15,7 +15,7 @@ PLAUSIBLE_YEARS = range(1971, 2200)
 
 
 def _sex(word: Any) -> Any:
-    """DICOM's and HL7's initials mean the same as the words."""
+    """Spells out DICOM's and HL7's initials for a sex."""
     if not isinstance(word, str):
         return word
     return {sex[0]: sex for sex in Sex}.get(word.lower(), word.lower()) or None
@@ -28,7 +28,7 @@ def _one_line(text: str | None) -> str | None:
 
 
 def _not_a_number(value: Any) -> Any:
-    """Pydantic would read HL7's 202701021015 as a Unix time."""
+    """Refuses a bare number, such as HL7's 202701021015, which would be read as a Unix time."""
     if re.fullmatch(r"[\d.]+", str(value)):
         raise ValueError("write it as ISO 8601 does, such as 2027-01-02 or 2027-01-02T10:15")
     return value
@@ -90,7 +90,7 @@ AGE = "age"
 
 
 def column_name(heading: str) -> str:
-    """Lower-cased, with underscores for spaces and brackets: 'MD (dB)' is md_db."""
+    """Lower-cases a heading, with underscores for spaces and brackets: 'MD (dB)' is md_db."""
     return re.sub(r"[\s()\[\]-]+", "_", heading.lower()).strip("_")
 
 

@@ -119,6 +119,6 @@ STORED, DUPLICATE, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0x0111, 0xA700,
 
 
 def status_of(error: OcuscreenError) -> int:
-    """A sender tries again only after "out of resources"."""
+    """The DICOM status for an error. A sender tries again only after "out of resources"."""
     statuses = {ConflictingInstance: DUPLICATE, Busy: OUT_OF_RESOURCES}
     return statuses.get(type(error), CANNOT_UNDERSTAND)

@@ -71,6 +71,6 @@ class Labelled(Protocol):
 
 
 def listed(things: Iterable[Labelled], last: str = "and") -> str:
-    """As a sentence lists them."""
+    """Joins the things' labels as a sentence would: "a, b and c"."""
     *first, final = (thing.label for thing in things)
     return f"{', '.join(first)} {last} {final}" if first else final

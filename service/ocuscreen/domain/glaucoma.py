@@ -40,7 +40,7 @@ Outline = list[tuple[float, float]]
 
 
 class RimWidths(Value):
-    """In disc diameters."""
+    """The neuroretinal rim's width in each quadrant, in disc diameters."""
 
     inferior: float
     superior: float
@@ -49,7 +49,10 @@ class RimWidths(Value):
 
 
 class Disc(Value):
-    """Areas and outlines are in pixels of the upright, full-size image."""
+    """The optic disc's measurements.
+
+    Areas and outlines are in pixels of the upright, full-size image.
+    """
 
     vertical_cdr: Share
     horizontal_cdr: Share

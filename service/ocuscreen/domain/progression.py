@@ -24,7 +24,7 @@ Interval = tuple[float, float]
 
 
 class Severity(StrEnum):
-    """By mean deviation alone, which a small deep defect barely moves."""
+    """A field's severity by mean deviation alone, which a small deep defect barely moves."""
 
     MINIMAL = "minimal"
     EARLY = "early"
@@ -82,7 +82,7 @@ class Forecast(Value):
 
 
 class Progression(Value):
-    """Intervals are 90%."""
+    """The course of one eye's visual field. Intervals are 90%."""
 
     slope_db_per_year: float | None
     """By least squares. Null with fewer than three visits or under a year of follow-up."""

@@ -41,6 +41,16 @@ class Quality(Value):
     """The findings that it is good enough to rule out."""
 
 
+def refused(problem: Problem) -> Quality:
+    """The quality of an image that is turned away outright."""
+    return Quality(gradable=False, score=0, problems=[problem])
+
+
+def score_of(headroom: float) -> float:
+    """Maps a measure over its limit to a score from 0 to 1, which is a half at the limit."""
+    return round(headroom**3 / (1 + headroom**3), 4)
+
+
 class Features(Value):
     brightness: float
     """The median of the brightest channel, 0 to 255."""

@@ -104,6 +104,15 @@ class ImageResult(Value):
     def side(self) -> str:
         return side_of(self.eye)
 
+    @property
+    def deciding_frames(self) -> list[int]:
+        """The B-scans that the result rests on, from 1. A photograph has none."""
+        return self.amd.deciding_frames if self.amd else []
+
+    @property
+    def deciding_frame(self) -> int | None:
+        return next(iter(self.deciding_frames), None)
+
     def place(self, position: int) -> str:
         return str(self.eye or f"image-{position}")
 
@@ -152,7 +161,7 @@ class Screening(Verdict, Revision):
 
     @property
     def proposal(self) -> Proposal:
-        """The model's own. Once signed, the screening's decision and reasons are a clinician's."""
+        """The model's own decision and reasons, which a signature replaces in the screening."""
         if self.signed:
             return self.signed.model
         return Proposal(**{name: getattr(self, name) for name in Proposal.model_fields})

@@ -77,7 +77,10 @@ class Revision(Value):
 
     @property
     def taken(self) -> date | datetime:
-        """As it is reported. Midnight is how a capture with a date and no time is stored."""
+        """The visit's time as it is reported.
+
+        A capture with no time of day is stored at midnight.
+        """
         is_day = self.captured_at and self.captured_at.time() == time.min
         return self.taken_at.date() if is_day else self.taken_at
 
@@ -87,7 +90,10 @@ class Revision(Value):
 
     @property
     def result_status(self) -> Status:
-        """In HL7 and FHIR, only a result that has been final can be corrected."""
+        """The status to report.
+
+        In HL7 and FHIR, only a result that has been final can be corrected.
+        """
         is_premature = self.status == Status.CORRECTED and not self.finalised_in
         return Status.PRELIMINARY if is_premature else self.status
 

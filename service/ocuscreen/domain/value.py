@@ -6,7 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Value(BaseModel):
-    """Frozen, and strict about names: a misspelt field must not be dropped in silence."""
+    """The base of every record.
+
+    Frozen, and strict about names: a misspelt field must not be dropped in silence.
+    """
 
     model_config = ConfigDict(
         frozen=True,

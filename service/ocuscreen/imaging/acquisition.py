@@ -31,7 +31,7 @@ PLAUSIBLE_SPACING_UM = (0.5, 200)
 
 
 def is_other_technique(dataset: Dataset) -> bool:
-    """Infrared, red-free, autofluorescence, angiography, or the front of the eye."""
+    """Whether the tags say infrared, red-free, autofluorescence, angiography or the outer eye."""
     channels = codes([dataset], CHANNELS)
     return bool(
         NOT_COLOUR.intersection(_image_type(dataset)[2:])
@@ -59,7 +59,7 @@ def is_wide_field(dataset: Dataset) -> bool:
 
 
 def is_disc_scan(dataset: Dataset) -> bool:
-    """A wide scan that takes in the macula as well is not one."""
+    """Whether the tags name a scan of the optic disc that leaves out the macula."""
     said = {word.lower() for word in words(dataset, "SeriesDescription", "ProtocolName")}
     if said & MACULA_WORDS:
         return False

@@ -56,7 +56,7 @@ class Retina:
 
 
 def clean(pixels: Pixels) -> Pixels:
-    """Grey, light on dark, and with black in place of the white that fills an export's corners."""
+    """Makes a scan grey and light on dark, and blackens the white in an export's corners."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
     sample = grey[::4, ::4]
     scanned = sample[sample < WHITE]
@@ -76,7 +76,7 @@ def _white_from_top(grey: Pixels) -> Flags:
 
 
 def find_retina(grey: Pixels) -> Retina:
-    """Always gives a band: whether it holds a retina is for the gate to say."""
+    """Finds the likeliest band. Whether it holds a retina is for the gate to say."""
     height, width = grey.shape
     small = cv2.resize(grey, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA).astype(np.float32)
     smooth = cv2.GaussianBlur(small, (0, 0), sigmaX=0.7, sigmaY=1.5)
@@ -146,6 +146,6 @@ def flatten(grey: Pixels, band: Band, width: int, height: int) -> Pixels:
 
 
 def levelled(flat: Pixels, retina: Retina) -> Pixels:
-    """With the vitreous black, and the brightest layer at three quarters of white."""
+    """Makes the vitreous black, and the brightest layer three quarters of white."""
     levels = (np.arange(256) - retina.background) / (retina.peak - retina.background)
     return cv2.LUT(flat, (190 * levels).clip(0, 255).round().astype(np.uint8))

@@ -47,7 +47,10 @@ class Codestream:
     bits: int
 
     def samples(self) -> Pixels:
-        """Lossy JPEG comes out as RGB. The others keep the colour space that the tags name."""
+        """Decodes the frame.
+
+        Lossy JPEG comes out as RGB. The others keep the colour space that the tags name.
+        """
         if END not in self.data:  # the decoders would fill in the rest
             raise UnreadableImage("the DICOM file's pixel data is truncated")
         match self.codec:
@@ -63,7 +66,7 @@ class Codestream:
 
 
 def read_codestream(frame: bytes, *, is_labelled_2000: bool) -> Codestream:
-    """Reads no further than the frame's header."""
+    """Reads a compressed frame's header, and no further."""
     if frame.startswith((J2K_START, JP2_START)) and (at := frame.find(J2K_START)) >= 0:
         right, bottom, left, top, channels, depth = struct.unpack_from(">4I16xHB", frame, at + 8)
         bits = (depth & 0x7F) + 1  # T.800 A.5.1

@@ -15,7 +15,7 @@ SENSOR_BITS = (8, 10, 12, 14, 16, 24, 32)
 
 
 def working_pixels(image: Image.Image, side_px: int = WORKING_SIDE_PX) -> Pixels:
-    """Shrunk by a whole factor, until the shorter side nears `side_px`."""
+    """Shrinks an image by a whole factor, until the shorter side nears `side_px`."""
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(to_eight_bits(np.asarray(image)))
@@ -34,7 +34,10 @@ def working_pixels(image: Image.Image, side_px: int = WORKING_SIDE_PX) -> Pixels
 
 
 def _in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
-    """Phones save in Display P3, and editors in Adobe RGB or ProPhoto, where red is far duller."""
+    """Converts an image to sRGB by its profile.
+
+    Phones save in Display P3, and editors in Adobe RGB or ProPhoto, where red is far duller.
+    """
     with suppress(OSError, TypeError, ImageCms.PyCMSError):  # viewers ignore a damaged profile too
         source, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
         transform = ImageCms.buildTransform(source, srgb, image.mode, "RGB")
@@ -75,7 +78,10 @@ def stretched(samples: Pixels) -> Pixels:
 
 
 def looks_like_ybr(samples: Pixels) -> bool:
-    """Where the first sample is darkest, green and blue are dark too, but chroma is near 128."""
+    """Whether the samples are YCbCr, whatever the tags say.
+
+    Where the first sample is darkest, green and blue are dark too, but chroma is near 128.
+    """
     some = samples[::8, ::8]
     _, second, third = np.median(some[some[..., 0] <= np.percentile(some[..., 0], 10)], axis=0)
     return bool(third > 120 and abs(second + third - 256) < 40)

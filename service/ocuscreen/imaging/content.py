@@ -19,7 +19,10 @@ MAX_VOLUME_PIXELS = 1_100_000_000
 
 
 class _Reader(io.BufferedReader):
-    """A damaged length field cannot make this reserve more memory than the file has bytes."""
+    """Reads a file, never asking for more than it holds.
+
+    A damaged length field cannot make this reserve more memory than the file has bytes.
+    """
 
     def __init__(self, raw: io.RawIOBase) -> None:
         super().__init__(raw)

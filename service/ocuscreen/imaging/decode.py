@@ -28,7 +28,7 @@ def peek(content: Content) -> "Instance | None":
 def picture_of(
     content: Content, instance: "Instance | None", side_px: int = WORKING_SIDE_PX
 ) -> Picture:
-    """`instance` is what `peek` gave for this content."""
+    """Decodes a file. `instance` is what `peek` gave for this content."""
     if instance:
         from ocuscreen.imaging.pixel_data import read_picture
 

@@ -51,7 +51,10 @@ class Instance:
 
 @contextmanager
 def as_unreadable() -> Iterator[None]:
-    """pydicom and its decoders raise nearly every built-in exception for a damaged file."""
+    """Turns a reader's errors into `UnreadableImage`.
+
+    pydicom and its decoders raise nearly every built-in exception for a damaged file.
+    """
     try:
         yield
     except (OcuscreenError, MemoryError):

@@ -55,7 +55,10 @@ class File:
         return picture_of(self.content, self.instance, side_px)
 
     def pixel_digest(self) -> str | None:
-        """The same for the same encoded image under any header. None for an object with none."""
+        """A digest of the encoded image, the same under any header.
+
+        None for an object with no image.
+        """
         if not self.instance:
             with self.open() as stream:
                 return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
@@ -65,7 +68,7 @@ class File:
 
 
 def requested(files: Sequence[File]) -> list[File]:
-    """The files of a caller who waits for an answer.
+    """Prepares the files of a caller who waits for an answer.
 
     A localiser with nothing to screen beside it is no companion, and is answered as an image.
     """

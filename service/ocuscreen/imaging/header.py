@@ -112,14 +112,17 @@ def read_header(dataset: Dataset) -> Header:
 
 
 def _is_ours(dataset: Dataset) -> bool:
-    """Any one mark is enough, since a router may rewrite the others on the way back."""
+    """Whether this service made the object.
+
+    Any one mark is enough, since a router may rewrite the others on the way back.
+    """
     makers = {text(dataset, key).lower() for key in ("Manufacturer", "ManufacturerModelName")}
     description = text(dataset, "SeriesDescription").lower()
     return MANUFACTURER in makers or description.startswith(f"{MANUFACTURER} overlay")
 
 
 def _order_number(dataset: Dataset) -> str | None:
-    """The EMR's own, as the worklist gave it. Unknown where the image answers several orders."""
+    """The EMR's order number, from the worklist. None where the image answers several orders."""
     requests = [dataset, *items([dataset], "RequestAttributesSequence")]
     orders = {text(request, "PlacerOrderNumberImagingServiceRequest") for request in requests}
     valid = [order for order in orders if re.fullmatch(r"[^\\\x00-\x1f]{1,64}", order)]
@@ -127,13 +130,16 @@ def _order_number(dataset: Dataset) -> str | None:
 
 
 def _age_years(dataset: Dataset) -> int | None:
-    """An age of nothing is what anonymisers write for an unknown one."""
+    """The patient's age. Zero is what anonymisers write for an unknown one."""
     age = re.fullmatch(r"0*([1-9]\d{0,2}) ?([DWMY]?)", text(dataset, "PatientAge").upper())
     return int(age[1]) // AGE_UNITS_IN_A_YEAR[age[2] or "Y"] if age else None
 
 
 def _patient(dataset: Dataset) -> Patient:
-    """A malformed date or sex is dropped. A malformed id is an error: it decides whose chart."""
+    """Reads the patient's details.
+
+    A malformed date or sex is dropped. A malformed id is an error: it decides whose chart.
+    """
     birth_date = None
     with suppress(ValueError):
         birth_date = DA(text(dataset, "PatientBirthDate").replace("-", ""))
@@ -170,7 +176,10 @@ def _captured_at(dataset: Dataset) -> datetime | None:
 
 
 def _eye(dataset: Dataset) -> Eye | None:
-    """Unknown where the tags disagree or say "both". Descriptions count only if no tag speaks."""
+    """Reads the laterality.
+
+    Unknown where the tags disagree or say "both". Descriptions count only if no tag speaks.
+    """
     said = {word.upper() for word in _lateralities(dataset) if word}
     if not said:
         described = words(dataset, "SeriesDescription", "ImageComments", "ProtocolName")

@@ -83,7 +83,10 @@ def read_picture(content: Content, instance: Instance, side_px: int) -> Picture:
 
 
 class _PixelData:
-    """Keeps the file open for as long as a picture may ask for frames."""
+    """Decodes an object's frames.
+
+    Keeps the file open for as long as a picture may ask for frames.
+    """
 
     def __init__(self, content: Content, instance: Instance) -> None:
         if not instance.pixels or instance.pixels.length == 0:

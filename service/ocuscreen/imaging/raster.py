@@ -45,7 +45,7 @@ MARK_WITHIN_BYTES = 128
 
 
 def save_overlay(overlay: Image.Image, stream: BinaryIO) -> None:
-    """As a PNG that `is_overlay` knows again."""
+    """Saves an overlay as a PNG that `is_overlay` knows again."""
     notes = PngImagePlugin.PngInfo()
     notes.add_text(*MARK)
     overlay.save(stream, "PNG", pnginfo=notes, compress_type=zlib.Z_RLE)
@@ -89,7 +89,10 @@ def read_raster(stream: BinaryIO, side_px: int) -> tuple[Pixels, tuple[int, int]
 
 
 def _webp_size(start: bytes) -> tuple[int, int]:
-    """Nothing for another format. Pillow reserves a WebP's canvas before it tells the size."""
+    """A WebP file's size, from its header.
+
+    Nothing for another format. Pillow reserves a WebP's canvas before it tells the size.
+    """
     match start[8:16]:  # RFC 9649, 2.5 to 2.7
         case b"WEBPVP8 ":
             width, height = struct.unpack_from("<2H", start, 26)
@@ -104,7 +107,10 @@ def _webp_size(start: bytes) -> tuple[int, int]:
 
 
 def _check_single(image: Image.Image) -> None:
-    """A second page would go unseen. A preview, as cameras and editors add, is not one."""
+    """Refuses a file with several pictures.
+
+    A second page would go unseen. A preview, as cameras and editors add, is not one.
+    """
     is_tiff = isinstance(image, TiffImagePlugin.TiffImageFile)
     if is_tiff and image.getexif().get(NEW_SUBFILE_TYPE, 0) & IS_REDUCED:
         raise UnreadableImage(f"the file is a camera's raw file, or only a preview; {EXPORT}")
@@ -117,7 +123,10 @@ def _check_single(image: Image.Image) -> None:
 
 
 def _from_low_bits(stream: BinaryIO) -> Image.Image:
-    """Pillow keeps the top 8 of 16 bits of colour, in which a 12-bit sensor's picture is black."""
+    """Decodes 16-bit colour at its full depth.
+
+    Pillow keeps the top 8 of 16 bits of colour, in which a 12-bit sensor's picture is black.
+    """
     stream.seek(0)
     encoded = np.frombuffer(stream.read(), np.uint8)
     samples = cv2.imdecode(encoded, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)

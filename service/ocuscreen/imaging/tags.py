@@ -20,7 +20,7 @@ def text(dataset: Dataset, keyword: str) -> str:
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:
-    """Empty where the value is missing or malformed."""
+    """An attribute's numbers; empty where the value is missing or malformed."""
     try:
         values = [float(part) for part in text(dataset, keyword).split("\\")]
     except (ValueError, BytesLengthException):

@@ -27,7 +27,10 @@ def defining(rules: Rules, stage: Stage) -> list[Biomarker]:
 
 
 def parse_rules(content: bytes, name: str) -> Rules:
-    """A CSV with a row for each biomarker and a column for each stage. `#` starts a comment."""
+    """Reads a CSV with a row for each biomarker and a column for each stage.
+
+    `#` starts a comment.
+    """
     try:
         return _parse(content.decode("utf-8-sig"))
     except (ValueError, csv.Error) as error:

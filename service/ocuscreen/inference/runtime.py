@@ -9,7 +9,7 @@ import structlog
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.errors import InvalidSettings
 from ocuscreen.inference.bundle import Bundle
-from ocuscreen.inference.cpu import CpuGraph
+from ocuscreen.inference.cpu import load_checked
 from ocuscreen.inference.gpu import cuda
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -18,12 +18,12 @@ log = structlog.get_logger()
 
 
 def cores() -> int:
-    """Those that this process may use, within a container's CPU limit."""
+    """The number of cores that this process may use, within a container's CPU limit."""
     return int(joblib.cpu_count())
 
 
 def on_gpu(device: Device, load: Callable[[], Opened]) -> Opened | None:
-    """None where the CPU is to be used, which is decided once, at the start."""
+    """Loads something on the GPU, or gives None where the CPU is to be used."""
     if device == "cpu" or (device == "auto" and not cuda.has_gpu()):
         return None
     try:
@@ -42,12 +42,13 @@ class Runner(Protocol):
 
 
 class Networks:
-    """Safe to call from several threads."""
+    """A bundle's graphs, loaded and checked. Safe to call from several threads."""
 
     def __init__(self, bundle: Bundle[Any], device: Device = "auto") -> None:
+        on_cpu = load_checked(bundle)
         self._on_gpu = on_gpu(device, lambda: cuda.load(bundle.graphs, cuda.Gpu()))
         self.device: Literal["cpu", "cuda"] = "cuda" if self._on_gpu else "cpu"
-        self._on_cpu = {} if self._on_gpu else {n: CpuGraph(g) for n, g in bundle.graphs.items()}
+        self._on_cpu = {} if self._on_gpu else on_cpu
 
     def run(self, graph: str, **inputs: Any) -> dict[str, Floats]:
         if self._on_gpu:

@@ -1,6 +1,7 @@
 """The pictures of a result: overlays, heat-map layers, plain JPEGs and simulated fluorescence."""
 
 import io
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ from ocuscreen.reports.drawing import heat_layer
 from ocuscreen.reports.photograph_overlay import draw_photograph_overlay
 from ocuscreen.reports.scan_overlay import draw_scan_overlay, scan_levels
 
+DRAWINGS = {Modality.FUNDUS: draw_photograph_overlay, Modality.OCT: draw_scan_overlay}
 HEAT_PX = 256
 FLUORESCENCE_PX, BANNER_PX = 768, 68
 
@@ -30,9 +32,8 @@ def draw_overlay(
     status: Status | None = None,
     frame: int | None = None,
 ) -> Image.Image:
-    if image.amd:
-        return draw_scan_overlay(picture, image, finding, status, frame)
-    return draw_photograph_overlay(picture, image, finding, status)
+    """Draws the evidence for one finding. `frame` chooses among a volume's B-scans."""
+    return DRAWINGS[image.modality](picture, image, finding, status, frame)
 
 
 def pacs_overlays(screening: Screening) -> list[tuple[int, int | None]]:
@@ -45,7 +46,7 @@ def pacs_overlays(screening: Screening) -> list[tuple[int, int | None]]:
         for modality in Modality:
             if graded := [i for i in images if i.modality == modality and i.findings]:
                 image = deciding(graded)
-                frames = image.amd.deciding_frames if image.amd else [None]
+                frames: Sequence[int | None] = image.deciding_frames or (None,)
                 shown += [(screening.images.index(image), frame) for frame in frames]
     return shown
 

@@ -16,7 +16,7 @@ from ocuscreen.domain.findings import Finding, listed
 from ocuscreen.domain.results import DISCLAIMER, ImageResult, Screening, deciding, not_assessed
 from ocuscreen.domain.review import Act
 from ocuscreen.domain.revision import RETRACTION
-from ocuscreen.domain.vocabulary import Status, Triage
+from ocuscreen.domain.vocabulary import Modality, Status, Triage
 from ocuscreen.reports.summary import FindingSummary, headline, summarise
 from ocuscreen.reports.wording import ACTS, day, moment, percent, person, words
 
@@ -131,7 +131,12 @@ def _eye(screening: Screening, place: str, images: Sequence[ImageResult]) -> dic
         *(words(problem.advice) for problem in shown.quality.problems),
         *([f"Not assessed: {listed(unassessed)}"] if unassessed else []),
     ]
-    return {"title": shown.side, "is_scan": bool(shown.amd), "rows": rows, "notes": notes}
+    return {
+        "title": shown.side,
+        "is_scan": shown.modality == Modality.OCT,
+        "rows": rows,
+        "notes": notes,
+    }
 
 
 def _review(screening: Screening) -> list[str]:

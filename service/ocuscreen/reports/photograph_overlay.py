@@ -20,7 +20,11 @@ DISC_COLOUR, CUP_COLOUR = "#33e0ff", "#1b3cff"
 
 
 def draw_photograph_overlay(
-    picture: Picture, image: ImageResult, finding: Finding, status: Status | None = None
+    picture: Picture,
+    image: ImageResult,
+    finding: Finding,
+    status: Status | None = None,
+    frame: int | None = None,
 ) -> Image.Image:
     canvas = Image.new("RGB", (WHOLE_PX + PANEL_PX, WHOLE_PX + CAPTION_PX))
     draw = ImageDraw.Draw(canvas)

@@ -66,7 +66,7 @@ def with_headers(context: Context, headers: Sequence["Header"]) -> Context:
 def placed(image: ImageResult, source: Sequence[File], context: Context) -> ImageResult:
     """The image with its eye, from the caller, the tags or the pixels, in that order."""
     # Of a volume with an instance for each frame, reports point at the deciding one.
-    header = source[image.amd.deciding_frames[0] - 1 if image.amd and len(source) > 1 else 0].header
+    header = source[(image.deciding_frame or 1) - 1 if len(source) > 1 else 0].header
     claims: list[tuple[Eye | None, EyeSource | None]] = [
         *((context.eyes.get(file.name), EyeSource.CALLER) for file in source),
         (header.eye if header else None, EyeSource.TAGS),

@@ -1,26 +1,26 @@
-"""Takes one image from its files to its result, through the networks for its modality."""
+"""The interface that each modality's pipeline has, and what goes into and comes out of one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
-from ocuscreen.domain.quality import Problem
 from ocuscreen.domain.results import ImageResult
-from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.imaging.file import File
 from ocuscreen.imaging.picture import Picture
-from ocuscreen.inference.fundus import FundusDescription
-from ocuscreen.inference.oct import OctDescription
-from ocuscreen.inference.rules import Rules
-from ocuscreen.screening.fundus.pipeline import image_result
-from ocuscreen.screening.fundus.quality import POSSIBLE_OCT_CHANCE
-from ocuscreen.screening.fundus.reader import FundusReading
-from ocuscreen.screening.oct.pipeline import scan_result
-from ocuscreen.screening.oct.reader import ScanReading
+
+Reading = TypeVar("Reading")
+
+
+class Clock(Protocol):
+    def timing(self, stage: str) -> AbstractContextManager[object]: ...
 
 
 @dataclass(frozen=True)
 class Task:
+    """One image to be screened."""
+
     source: Sequence[File]
     """One of the groups that `series_of` gives."""
     grade_all: bool = False
@@ -30,6 +30,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """One image's result."""
+
     served: ImageResult
     shown: ImageResult
     """The same, unless every finding was asked for. No decision rests on it."""
@@ -39,44 +41,25 @@ class Outcome:
         return Outcome(served, served if self.shown is self.served else change(self.shown))
 
 
-def may_be_scan(picture: Picture, reading: FundusReading) -> bool:
-    """The gate saw only the middle frame of a volume, which may be a blink."""
-    return reading.oct_chance >= POSSIBLE_OCT_CHANCE or bool(picture.frames)
+class Pipeline(Protocol[Reading]):
+    """Takes a picture of one modality to its result, in a slow step and a cheap one."""
+
+    def read(self, picture: Picture, workers: Executor | None = None) -> Reading:
+        """Runs the networks, and gives raw evidence that no finding's threshold has cut."""
+
+    def result(self, reading: Reading, task: Task, *, grade_all: bool) -> ImageResult:
+        """Applies the bundle's thresholds."""
 
 
 @dataclass(frozen=True)
-class Examiner:
-    fundus: FundusDescription
-    oct: OctDescription
-    rules: Rules
+class Routed(Generic[Reading]):
+    """A picture's reading, with the pipeline that can judge it."""
 
-    def examine(
-        self,
-        order: Task,
-        picture: Picture,
-        reading: FundusReading,
-        read_scan: Callable[[Picture], ScanReading],
-    ) -> Outcome:
-        """`reading` is the fundus bundle's, whose gate also says what else a picture may be."""
-        seen, looks = self._judged(order, picture, reading, read_scan), reading.features
-        return seen.map(lambda image: image.model_copy(update={"features": looks}))
+    pipeline: Pipeline[Reading]
+    reading: Reading
 
-    def _judged(
-        self,
-        order: Task,
-        picture: Picture,
-        reading: FundusReading,
-        read_scan: Callable[[Picture], ScanReading],
-    ) -> Outcome:
-        name = order.source[0].name
-        if may_be_scan(picture, reading):
-            as_scan = partial(scan_result, name, read_scan(picture), self.oct, self.rules)
-            served = as_scan()
-            is_tagged_scan = reading.modality == Modality.OCT and picture.frames
-            if is_tagged_scan or Problem.NO_RETINA not in served.quality.problems:
-                return Outcome(served, as_scan(grade_all=True) if order.grade_all else served)
-            if reading.modality == Modality.OCT:  # a form or noise can look like an empty scan
-                reading = replace(reading, modality=Modality.OTHER)
-        as_photograph = partial(image_result, name, reading, self.fundus.for_group(order.group))
-        served = as_photograph()
-        return Outcome(served, as_photograph(grade_all=True) if order.grade_all else served)
+    def outcome(self, task: Task) -> Outcome:
+        served = self.pipeline.result(self.reading, task, grade_all=False)
+        if not task.grade_all:
+            return Outcome(served, served)
+        return Outcome(served, self.pipeline.result(self.reading, task, grade_all=True))

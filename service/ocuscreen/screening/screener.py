@@ -13,12 +13,13 @@ import cv2
 from ocuscreen.domain.context import Context, Patient, patient_group
 from ocuscreen.domain.errors import InvalidRequest, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import PROGRAMME, Finding
-from ocuscreen.domain.quality import Problem
+from ocuscreen.domain.quality import Problem, refused
 from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import ImageResult, NotScreened, Screening
 from ocuscreen.domain.vocabulary import Eye, Modality, Status, Triage
 from ocuscreen.imaging.file import File, images_of
 from ocuscreen.inference.fundus import Equalised
+from ocuscreen.inference.oct import rules_of
 from ocuscreen.inference.runtime import Device
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening.executors import open_executor
@@ -28,7 +29,6 @@ from ocuscreen.screening.fundus.clinical import (
     clinical_reasons,
     with_clinical,
 )
-from ocuscreen.screening.fundus.quality import refused
 from ocuscreen.screening.fundus.timeline import rises
 from ocuscreen.screening.identity import placed, with_headers
 from ocuscreen.screening.models import Models
@@ -38,7 +38,7 @@ from ocuscreen.visual_field.estimate import FieldEstimator
 
 
 class Screener:
-    """Safe to share between threads."""
+    """Screens one patient's images. Safe to share between threads."""
 
     def __init__(
         self,
@@ -50,12 +50,13 @@ class Screener:
     ) -> None:
         """`history` gives a patient's other screenings, where any are kept."""
         cv2.setNumThreads(1)  # the cores are already shared out between images
-        self.viewer = open_executor(models, device, metrics or Metrics())
-        self.device, self.capacity = self.viewer.device, self.viewer.capacity
+        self._executor = open_executor(models, device, metrics or Metrics())
+        self.device, self.capacity = self._executor.device, self._executor.capacity
         """`capacity` is how many callers at once keep every worker busy."""
         self.models = {Modality.FUNDUS: models.fundus.label, Modality.OCT: models.oct.label}
         detected = models.fundus.description.findings | models.oct.description.findings
         self._programme = [finding for finding in programme if finding in detected]
+        self.rules = rules_of(models.oct)
         self._fundus, self._history = models.fundus.description, history
         self._clinical = ClinicalStream(models.clinical)
         self._field = FieldEstimator(models.field_loss)
@@ -63,13 +64,13 @@ class Screener:
     @property
     def works(self) -> bool:
         """False while a GPU is lost. `screen` then raises `Busy`."""
-        return self.viewer.works
+        return self._executor.works
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.viewer.close()
+        self._executor.close()
 
     def screen(
         self,
@@ -92,17 +93,17 @@ class Screener:
         sources = images_of(files)
         _check(files, sources, context)
         age = _age_years(files, context)
-        opinions = self._clinical.opinions(context, age)
+        risks = self._clinical.risks(context, age)
         equalised = self._fundus.equalised
         group = patient_group(equalised.column, context, age) if equalised else None
-        orders = [Task(source, grade_all, group) for source in sources]
+        tasks = [Task(source, grade_all, group) for source in sources]
         seen, unread = [], []
-        for order, future in zip(orders, self._started(orders), strict=True):
-            one, why_unread = _awaited(order, future, keep_unreadable)
-            seen.append(one.map(partial(self._finished, order, context, opinions)))
+        for task, future in zip(tasks, self._started(tasks), strict=True):
+            one, why_unread = _awaited(task, future, keep_unreadable)
+            seen.append(one.map(partial(self._finished, task, context, risks)))
             unread += why_unread
         images = side_by_side([one.served for one in seen])
-        reasons = [*clinical_reasons(opinions), *(Reason(code=code) for code in doubts), *unread]
+        reasons = [*clinical_reasons(risks), *(Reason(code=code) for code in doubts), *unread]
         study_uid = next((image.dicom.study_uid for image in images if image.dicom), None)
         reasons += self._rises(images, context, study_uid)
         if lowered_for := _lowered_for(equalised, group, images):
@@ -148,35 +149,35 @@ class Screener:
             self._fundus.findings[Finding.GLAUCOMA].temperature,
         )
 
-    def _started(self, orders: Sequence[Task]) -> Iterator[Future[Outcome]]:
+    def _started(self, tasks: Sequence[Task]) -> Iterator[Future[Outcome]]:
         """Only a few ahead of the caller, so that a large study does not hold up the others."""
         ahead: deque[Future[Outcome]] = deque()
-        for order in orders:
-            ahead.append(self.viewer.see(order))
+        for task in tasks:
+            ahead.append(self._executor.submit(task))
             if len(ahead) > self.capacity:
                 yield ahead.popleft()
         yield from ahead
 
     def _finished(
         self,
-        order: Task,
+        task: Task,
         context: Context,
-        opinions: Mapping[Eye, ClinicalRisk],
+        risks: Mapping[Eye, ClinicalRisk],
         image: ImageResult,
     ) -> ImageResult:
         """With its eye, its estimated field, and what that eye's measurements add."""
-        threshold = self._fundus.for_group(order.group).findings[Finding.GLAUCOMA].threshold
-        estimated = self._field.with_estimate(placed(image, order.source, context))
-        return with_clinical(estimated, opinions, threshold)
+        threshold = self._fundus.for_group(task.group).findings[Finding.GLAUCOMA].threshold
+        estimated = self._field.with_estimate(placed(image, task.source, context))
+        return with_clinical(estimated, risks, threshold)
 
 
 def _awaited(
-    order: Task, seen: Future[Outcome], keep_unreadable: bool
+    task: Task, seen: Future[Outcome], keep_unreadable: bool
 ) -> tuple[Outcome, list[Reason]]:
     try:
         return seen.result(), []
     except (UnreadableImage, TooLarge) as error:
-        name = order.source[0].name
+        name = task.source[0].name
         if not keep_unreadable:
             raise type(error)(f"{name}: {error}") from error
         quality = refused(Problem.UNREADABLE)

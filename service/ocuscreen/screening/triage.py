@@ -86,7 +86,7 @@ def _eye_result(eye: Eye, images: Sequence[ImageResult], context: Context) -> Ey
 
 
 def _for_a_child(reason: Reason) -> Reason:
-    """Asks for no retake: a clinician must read a child's images, however good they are."""
+    """Drops a retake: a clinician must read a child's images, however good they are."""
     is_retake = reason.decision == Decision.RETAKE
     return reason.changed(decision=Decision.NO_REFERRAL) if is_retake else reason
 

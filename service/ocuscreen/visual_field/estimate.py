@@ -10,7 +10,7 @@ from ocuscreen.domain.glaucoma import Disc, FieldEstimate
 from ocuscreen.domain.progression import Severity
 from ocuscreen.domain.results import ImageResult
 from ocuscreen.domain.value import Value
-from ocuscreen.inference.bundle import Bundle, Description
+from ocuscreen.inference.bundle import Bundle, Description, Signature
 from ocuscreen.inference.runtime import Networks
 
 OUTPUTS = ("mean_loss_db", "defect_probability", "slope_db_per_year")
@@ -35,6 +35,9 @@ class FieldLossDescription(Description):
     kind: Literal["field-loss"] = "field-loss"
     cross_validated: dict[str, CrossValidatedErrors]
     """By output, on photographs found glaucomatous. Only those that beat guessing are served."""
+
+    def signatures(self) -> dict[str, Signature]:
+        return {"field": Signature({"ratios": (3,)}, dict.fromkeys(OUTPUTS, ()))}
 
 
 FieldLossBundle = Bundle[FieldLossDescription]

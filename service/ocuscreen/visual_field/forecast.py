@@ -20,9 +20,9 @@ from ocuscreen.domain.progression import (
     years_after,
     years_between,
 )
-from ocuscreen.inference.bundle import Bundle, Description
+from ocuscreen.inference.bundle import Bundle, Description, Signature
 from ocuscreen.inference.runtime import Networks
-from ocuscreen.visual_field.series import FieldSeries, features
+from ocuscreen.visual_field.series import FEATURE_COUNT, FieldSeries, features
 
 BLIND_DB, BEST_DB = -35.0, 10.0
 """About the mean deviation of an eye that sees no stimulus; and the most that is accepted."""
@@ -44,6 +44,10 @@ class ProgressionDescription(Description):
     training_eyes: int
     alert_from: float = Field(default=1.0, gt=0, le=1)
     """The probability of a loss from the baseline at which an eye is alerted."""
+
+    def signatures(self) -> dict[str, Signature]:
+        mixture = dict.fromkeys(("weights", "changes", "scales"), (None,))
+        return {"forecast": Signature({"features": (FEATURE_COUNT,), "years": ()}, mixture)}
 
 
 ProgressionBundle = Bundle[ProgressionDescription]

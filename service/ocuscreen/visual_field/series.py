@@ -14,6 +14,7 @@ LINE_RIDGE_YEARS2 = 2.0
 USUAL_SCATTER_DB = 1.0
 """Counts as one more residual, since a few fields can lie on a line by chance."""
 BELIEVED_ERRORS = 5.0
+FEATURE_COUNT = 26
 PSD_FEATURES, AGE_FEATURE = slice(-5, -1), -1
 """Those that are NaN where the caller gave no PSD, or no age."""
 

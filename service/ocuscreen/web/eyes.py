@@ -11,7 +11,6 @@ from ocuscreen.domain.vocabulary import Eye, EyeStatus, Modality, Triage, side_o
 from ocuscreen.reports.summary import FindingSummary, summarise
 from ocuscreen.review.signing import model_grades, standing
 
-KINDS = {Modality.FUNDUS: "Photograph", Modality.OCT: "OCT", Modality.OTHER: "Image"}
 SEEN_ON_OCT = (Finding.AMD, Finding.MACULAR_OEDEMA, Finding.OTHER_ABNORMALITY)
 RARELY_GRADED = (Finding.DISC_HAEMORRHAGE, Finding.MACULAR_OEDEMA)
 
@@ -125,10 +124,10 @@ def _is_usual(row: FindingRow, images: Sequence[ImageResult], is_hidden: bool) -
 
 def _view(position: int, image: ImageResult, frames: int, is_first: bool, is_hidden: bool) -> View:
     result = None if is_hidden else image
-    frame = result.amd.deciding_frames[0] if result and result.amd else frames // 2 + 1
+    frame = (result and result.deciding_frame) or frames // 2 + 1
     heats = _heats(result) if result else []
     size = image.width, image.height
-    return View(position, KINDS[image.modality], *size, frames, frame, is_first, result, heats)
+    return View(position, image.modality.heading, *size, frames, frame, is_first, result, heats)
 
 
 def _heats(image: ImageResult) -> list[Heat]:

@@ -12,9 +12,7 @@ from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidRequest, NotFound
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult, Screening
-from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.data.manifest import MOST_STOOD_FOR
-from ocuscreen.inference.oct import OCT_FINDINGS
 from ocuscreen.monitoring.observing import camera_of, catch_up
 from ocuscreen.monitoring.sampling import verdict_weights
 from ocuscreen.spreadsheet import as_text
@@ -25,12 +23,6 @@ from ocuscreen.workflows.archive import Archive
 MANIFEST = "verdicts.csv"
 COLUMNS = ("path", "source", "patient", "modality", "eye", "age", "sex", "ethnicity")
 TRACE = ("stands_for", "blind", "screening")
-SHOWN_BY = {
-    Modality.FUNDUS: set(Finding) - {Finding.MACULAR_OEDEMA},
-    Modality.OCT: set(OCT_FINDINGS),
-    Modality.OTHER: set(),
-}
-"""A verdict is the eye's. An image is labelled only with what an image of its kind can show."""
 WRITTEN, DELETED, IN_PARTS = "written", "deleted after their retention", "volumes in several files"
 
 
@@ -93,7 +85,8 @@ def _rows(
 
 
 def _labels(image: ImageResult, graded: Mapping[Finding, bool]) -> dict[str, object]:
-    return {f: int(present) for f, present in graded.items() if f in SHOWN_BY[image.modality]}
+    """The eye's grades, as far as an image of this kind can show them."""
+    return {f: int(present) for f, present in graded.items() if f in image.modality.findings}
 
 
 def _pseudonym(patient: Patient) -> str | None:

@@ -107,7 +107,7 @@ class Renderer:
         image = screening.image(position)
         if not image.findings:
             raise NotFound(f"image {position} has no finding")
-        frame = image.amd.deciding_frames[0] if image.amd else None
+        frame = image.deciding_frame
         with self._archive.originals(screening) as originals:
             return self._capture(screening, position, frame, originals)
 
@@ -125,7 +125,7 @@ class Renderer:
         jpegs = {}
         for place, image in printed_images(screening).items():
             position = screening.images.index(image)
-            frame = image.amd.deciding_frames[0] if image.amd else None
+            frame = image.deciding_frame
             with suppress(NotFound, TooLarge, UnreadableImage):
                 jpegs[place] = self.jpeg(screening.id, position, frame, longest_px=PICTURE_PX)
         return pdf_report(screening, jpegs)

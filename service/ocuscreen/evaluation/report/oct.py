@@ -11,14 +11,13 @@ from pydantic import BaseModel
 from ocuscreen import statistics
 from ocuscreen.domain.amd import SEEN_FROM, Biomarker, Stage
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.quality import Problem
+from ocuscreen.domain.quality import Problem, refused
 from ocuscreen.domain.vocabulary import Triage
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.evaluation.data.oct_labels import stated
 from ocuscreen.evaluation.scoring import ScoredScan
 from ocuscreen.inference.oct import OctBundle, OctDescription, rules_of
 from ocuscreen.inference.rules import Rules
-from ocuscreen.screening.fundus.quality import refused
 from ocuscreen.screening.oct.findings import Assessment, assess
 from ocuscreen.statistics import Estimate, Rate
 

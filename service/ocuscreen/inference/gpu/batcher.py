@@ -1,4 +1,4 @@
-"""Lets many processes share one GPU: each asks through a lane, and one process batches for all."""
+"""Lets many processes share one GPU: each sends through a channel, and one batches for all."""
 
 import threading
 import time
@@ -17,12 +17,15 @@ from ocuscreen.inference.gpu import cuda
 IDLE_CHECK_SECONDS = 5
 """An idle GPU is tried this often, so that its loss is known before an image meets it."""
 Layout = dict[str, tuple[tuple[int, ...], str, int]]
-"""Each input's shape, type and offset in a lane's memory."""
+"""Each input's shape, type and offset in a channel's memory."""
 
 
 @dataclass(frozen=True)
 class Channel:
-    """One end. Pixels go by shared memory: a full pipe would stall the GPU on a busy sender."""
+    """One end of a worker's link to the GPU process.
+
+    Pixels go by shared memory: a full pipe would stall the GPU on a busy sender.
+    """
 
     pipe: Connection
     memory: "Array[c_char]"
@@ -35,10 +38,10 @@ class Channel:
 
 
 class RemoteNetworks:
-    """Safe to call from several threads, which take turns."""
+    """Runs graphs in the GPU process. Safe to call from several threads, one at a time."""
 
-    def __init__(self, lane: Channel) -> None:
-        self._lane, self._turn = lane, threading.Lock()
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._lock = channel, threading.Lock()
         self.batch_size = 0
         """Of the batch that the last call was part of."""
 
@@ -47,25 +50,25 @@ class RemoteNetworks:
         for name, values in inputs.items():
             layout[name] = values.shape, values.dtype.str, offset
             offset += values.nbytes
-        with self._turn:
-            for name, shared in self._lane.arrays(layout).items():
+        with self._lock:
+            for name, shared in self._channel.arrays(layout).items():
                 shared[:] = inputs[name]
-            self._lane.pipe.send((graph, layout))
-            outputs, self.batch_size = self._lane.pipe.recv()
+            self._channel.pipe.send((graph, layout))
+            outputs, self.batch_size = self._channel.pipe.recv()
         return cuda.finite(outputs)
 
 
 def serve(
-    graphs: Mapping[str, cuda.GpuGraph], lanes: Sequence[Channel], answered: c_double
+    graphs: Mapping[str, cuda.GpuGraph], channels: Sequence[Channel], answered: c_double
 ) -> None:
-    """Runs whatever is waiting, until a lane closes or the GPU fails. `answered` is the time."""
-    by_pipe: dict[Any, Channel] = {lane.pipe: lane for lane in lanes}
+    """Runs whatever is waiting, until a channel closes or the GPU fails. `answered` is the time."""
+    by_pipe: dict[Any, Channel] = {channel.pipe: channel for channel in channels}
     while True:
         asked = defaultdict(list)
         for pipe in wait(list(by_pipe), IDLE_CHECK_SECONDS):
-            lane = by_pipe[pipe]
-            graph, layout = lane.pipe.recv()
-            asked[graph].append((lane, lane.arrays(layout)))
+            channel = by_pipe[pipe]
+            graph, layout = channel.pipe.recv()
+            asked[graph].append((channel, channel.arrays(layout)))
         for graph, requests in asked.items():
             _answer(graphs[graph], requests)
         if not asked:
@@ -77,8 +80,8 @@ def _answer(graph: cuda.GpuGraph, requests: Sequence[tuple[Channel, Mapping[str,
     names = list(requests[0][1])
     batch = {name: [row for _, inputs in requests for row in inputs[name]] for name in names}
     outputs, start = graph(batch), 0
-    for lane, inputs in requests:
+    for channel, inputs in requests:
         rows = slice(start, start + len(inputs[names[0]]))
         share = {name: values[rows] for name, values in outputs.items()}
-        lane.pipe.send((share, min(graph.batch, len(batch[names[0]]))))
+        channel.pipe.send((share, min(graph.batch, len(batch[names[0]]))))
         start = rows.stop

@@ -44,7 +44,10 @@ class Gpu:
 
 
 def has_gpu() -> bool:
-    """Asks the driver: ONNX Runtime lists CUDA as available whenever it was built with it."""
+    """Whether there is a usable NVIDIA GPU.
+
+    Asks the driver: ONNX Runtime lists CUDA as available whenever it was built with it.
+    """
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -66,37 +69,40 @@ def load(graphs: Mapping[str, bytes], gpu: Gpu) -> dict[str, "GpuGraph"]:
 
 
 def finite(outputs: dict[str, Floats]) -> dict[str, Floats]:
-    """An overflow must not be read as a healthy eye."""
+    """Passes outputs on only if all are finite: an overflow must not be read as a healthy eye."""
     if not all(np.isfinite(values).all() for values in outputs.values()):
         raise OverflowError("a network overflowed in half precision; set OCUSCREEN_DEVICE=cpu")
     return outputs
 
 
 class GpuGraph:
-    """Takes any number of rows. When memory runs out, it halves its batch size for good."""
+    """One graph on the GPU.
+
+    Takes any number of rows. When memory runs out, it halves its batch size for good.
+    """
 
     def __init__(self, graph: bytes, gpu: Gpu) -> None:
         self._graph, self._gpu, self.batch = graph, gpu, gpu.batch
         self._bound: _Bound | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self(None)
 
     def __call__(self, inputs: Rows | None) -> dict[str, Floats]:
-        """With no inputs, a trial run on blank ones."""
-        with self._turn:
+        """Runs a batch; with no inputs, a blank one."""
+        with self._lock:
             while True:
                 try:
-                    self._bound = self._bound or self._proven()
+                    self._bound = self._bound or self._self_tested()
                     return self._bound.run(inputs or self._bound.blanks)
                 except Exception as error:
                     if self.batch == 1 or not OUT_OF_MEMORY.search(str(error)):
                         raise
                 self._bound, self.batch = None, self.batch // 2
 
-    def _proven(self) -> "_Bound":
+    def _self_tested(self) -> "_Bound":
         bound = _Bound(self._graph, self._gpu, self.batch)
         if not excess(bound.run, CpuGraph(self._graph), bound.blanks) <= 1:  # which NaN is not
-            raise NoGpu("its answers for trial pictures are not the CPU's")
+            raise NoGpu("its answers for test pictures are not the CPU's")
         return bound
 
 

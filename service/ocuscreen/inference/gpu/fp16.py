@@ -52,7 +52,10 @@ def _without_rounding(graph: GraphProto) -> set[str]:
 
 
 def _folded(model: onnx.ModelProto, batch: int) -> onnx.ModelProto:
-    """In float32. With the batch size fixed, no sum over shapes is left for the CPU to do."""
+    """Folds constants in float32.
+
+    With the batch size fixed, no sum over shapes is left for the CPU.
+    """
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.intra_op_num_threads, options.log_severity_level = 1, 3
@@ -114,7 +117,7 @@ def _upstream(nodes: Sequence[NodeProto], names: Iterable[str]) -> set[str]:
 
 
 def _keep(graph: GraphProto, nodes: list[NodeProto]) -> None:
-    """Only these nodes, and the weights that they use."""
+    """Drops all but these nodes and the weights that they use."""
     used = {name for node in nodes for name in node.input}
     weights = [tensor for tensor in graph.initializer if tensor.name in used]
     del graph.node[:], graph.initializer[:], graph.value_info[:]

@@ -17,8 +17,11 @@ from ocuscreen.domain.glaucoma import Streams
 from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import FindingResult, ImageResult
 from ocuscreen.domain.vocabulary import Decision, Eye, Sex
-from ocuscreen.inference.bundle import Bundle, Description
+from ocuscreen.inference.bundle import Bundle, Description, Signature
 from ocuscreen.inference.runtime import Networks
+
+MEASUREMENTS = ("iop_mmhg", "cct_um", "rnfl_um", "md_db")
+INPUTS = (*MEASUREMENTS, "age", "sex")
 
 
 class ClinicalDescription(Description):
@@ -34,12 +37,11 @@ class ClinicalDescription(Description):
     cross_validated_auc: dict[str, float]
     """By the measurements that were given."""
 
+    def signatures(self) -> dict[str, Signature]:
+        return {"clinical": Signature({"values": (len(INPUTS),)}, {"probability": ()})}
+
 
 ClinicalBundle = Bundle[ClinicalDescription]
-
-
-MEASUREMENTS = ("iop_mmhg", "cct_um", "rnfl_um", "md_db")
-INPUTS = (*MEASUREMENTS, "age", "sex")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class ClinicalRisk:
 
 
 def inputs(clinical: Clinical, age: float | None, sex: str | None) -> Floats:
-    """In the order of INPUTS, with NaN for what is not given."""
+    """The network's inputs in the order of INPUTS, with NaN for what is not given."""
     is_male = sex == Sex.MALE if sex in (Sex.FEMALE, Sex.MALE) else None
     return np.array([*(getattr(clinical, name) for name in MEASUREMENTS), age, is_male], np.float32)
 
@@ -64,8 +66,11 @@ class ClinicalStream:
         self._networks, self._rules = Networks(bundle, "cpu"), bundle.description
         self._label = bundle.label
 
-    def opinion(self, values: Floats) -> ClinicalRisk | None:
-        """None without a measurement: age and sex alone say nothing of one eye."""
+    def risk(self, values: Floats) -> ClinicalRisk | None:
+        """The risk from one eye's values.
+
+        None without a measurement: age and sex say nothing of an eye.
+        """
         if np.isnan(values[: len(MEASUREMENTS)]).all():
             return None
         chance = float(self._networks.run("clinical", values=values[None])["probability"][0])
@@ -77,38 +82,41 @@ class ClinicalStream:
             model=self._label,
         )
 
-    def opinions(self, context: Context, age: float | None) -> dict[Eye, ClinicalRisk]:
+    def risks(self, context: Context, age: float | None) -> dict[Eye, ClinicalRisk]:
         sex = context.patient.sex if context.patient else None
         return {
-            eye: opinion
+            eye: risk
             for eye, clinical in context.clinical.items()
-            if (opinion := self.opinion(inputs(clinical, age, sex)))
+            if (risk := self.risk(inputs(clinical, age, sex)))
         }
 
 
 def fused(image: Floats | float, clinical: Floats | float, image_weight: float) -> Floats:
-    """Fair-Eye Net, equation 1."""
+    """The weighted mean of the two streams (Fair-Eye Net, equation 1)."""
     return np.asarray(image_weight * image + (1 - image_weight) * clinical)
 
 
-def joined(result: FindingResult, opinion: ClinicalRisk, threshold: float) -> FindingResult:
-    """`threshold` is the one that the image was judged by."""
-    both = round(float(fused(result.probability, opinion.probability, opinion.image_weight)), 4)
-    positive = result.positive or opinion.refers or both >= threshold
+def joined(result: FindingResult, risk: ClinicalRisk, threshold: float) -> FindingResult:
+    """Raises a glaucoma result by the clinical values.
+
+    `threshold` is the one that the image was judged by.
+    """
+    both = round(float(fused(result.probability, risk.probability, risk.image_weight)), 4)
+    positive = result.positive or risk.refers or both >= threshold
     streams = Streams(
-        image=result.probability, clinical=opinion.probability, fused=both, model=opinion.model
+        image=result.probability, clinical=risk.probability, fused=both, model=risk.model
     )
-    raised = result.not_green() if positive or opinion.doubts else result
+    raised = result.not_green() if positive or risk.doubts else result
     changes = {"probability": max(result.probability, both), "positive": positive}
     return raised.model_copy(update=changes | {"streams": streams})
 
 
 def with_clinical(
-    image: ImageResult, opinions: Mapping[Eye, ClinicalRisk], threshold: float
+    image: ImageResult, risks: Mapping[Eye, ClinicalRisk], threshold: float
 ) -> ImageResult:
-    if not image.eye or image.eye not in opinions or Finding.GLAUCOMA not in image.findings:
+    if not image.eye or image.eye not in risks or Finding.GLAUCOMA not in image.findings:
         return image
-    glaucoma = joined(image.findings[Finding.GLAUCOMA], opinions[image.eye], threshold)
+    glaucoma = joined(image.findings[Finding.GLAUCOMA], risks[image.eye], threshold)
     return image.model_copy(update={"findings": image.findings | {Finding.GLAUCOMA: glaucoma}})
 
 

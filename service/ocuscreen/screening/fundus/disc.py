@@ -14,7 +14,6 @@ from ocuscreen.imaging.geometry import Square, area, resize, trace
 from ocuscreen.inference.bundle import Calibration
 from ocuscreen.screening.uncertainty import judge
 
-FEATURE_COUNT = 22
 TEXTURE_PX = 40
 """Texture is measured on a small copy of the disc, where codecs and sensor noise barely show."""
 GREY_LEVELS = 16
@@ -22,7 +21,10 @@ GREY_LEVELS = 16
 
 @dataclass(frozen=True)
 class Structure:
-    """Outlines are in shares of the crop's side; rim widths in disc diameters."""
+    """A disc's shape and texture.
+
+    Outlines are in shares of the crop's side; rim widths in disc diameters.
+    """
 
     disc: Floats
     cup: Floats
@@ -38,7 +40,7 @@ class Structure:
 
     @property
     def follows_isnt(self) -> bool:
-        """A healthy rim is widest inferiorly, then superiorly, nasally and temporally."""
+        """Whether the rim is widest inferiorly, then superiorly, nasally and temporally."""
         return self.inferior >= self.superior >= self.nasal >= self.temporal
 
     @property
@@ -112,7 +114,7 @@ class DiscReading:
 
 
 def vertical_cdr(reading: DiscReading) -> float:
-    """Rounded as it is reported, so that a shown 0.70 always meets the criterion."""
+    """The ratio, rounded as it is reported, so that a shown 0.70 always meets the criterion."""
     return round(reading.structure.vertical_cdr, 2)
 
 

@@ -16,16 +16,6 @@ from ocuscreen.imaging.geometry import Square
 from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.screening.uncertainty import judge
 
-RETINA_FINDINGS = (
-    Finding.DIABETIC_RETINOPATHY,
-    Finding.HYPERTENSIVE_RETINOPATHY,
-    Finding.CATARACT,
-    Finding.AMD,
-    Finding.OTHER_ABNORMALITY,
-)
-RETINA_OUTPUTS = (*RETINA_FINDINGS, "grade_1", "grade_3", "grade_4", "abnormal")
-"""The rows of the logits. `grade_n` means that grade or worse; `abnormal` only teaches."""
-
 
 @dataclass(frozen=True)
 class RetinaReading:
@@ -45,7 +35,7 @@ def retina_findings(
 ) -> dict[Finding, FindingResult]:
     results = {
         finding: judge(reading.logits[finding], reading.novelty, description.findings[finding])
-        for finding in RETINA_FINDINGS
+        for finding in description.outputs.retina_findings
         if finding in description.findings
     }
     if retinopathy := results.get(Finding.DIABETIC_RETINOPATHY):
@@ -57,7 +47,7 @@ def retina_findings(
 
 
 def _grade(reading: RetinaReading, cuts: Mapping[int, float], *, referable: bool) -> int:
-    """Always on the same side of "referable" as the finding itself."""
+    """The grade of retinopathy, always on the same side of "referable" as the finding itself."""
     least, higher = (
         (REFERABLE_GRADE, [SEVERE_GRADE, PROLIFERATIVE_GRADE]) if referable else (0, [MILD_GRADE])
     )

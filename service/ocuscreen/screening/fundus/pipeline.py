@@ -1,6 +1,7 @@
-"""One photograph's result, from its reading and a bundle's thresholds."""
+"""The photograph's pipeline: from its reading and a bundle's thresholds to its result."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.domain.findings import Finding
@@ -8,17 +9,36 @@ from ocuscreen.domain.quality import Problem, Quality
 from ocuscreen.domain.results import FindingResult, HeatMap, ImageResult
 from ocuscreen.domain.vocabulary import EyeSource, Triage
 from ocuscreen.imaging.geometry import Square
+from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.fundus import FundusDescription
+from ocuscreen.inference.runtime import Runner
 from ocuscreen.screening.fundus.disc import disc_measurements, glaucoma_finding
 from ocuscreen.screening.fundus.findings import retina_findings
-from ocuscreen.screening.fundus.reader import PLAIN_EYE_CHANCE, FundusReading
+from ocuscreen.screening.fundus.reader import FundusReader, FundusReading
+from ocuscreen.screening.pipeline import Clock, Task
+
+
+class FundusPipeline:
+    def __init__(self, networks: Runner, description: FundusDescription, clock: Clock) -> None:
+        self._reader, self._description = FundusReader(networks, description, clock), description
+
+    def read(self, picture: Picture, workers: Executor | None = None) -> FundusReading:
+        return self._reader(picture, workers)
+
+    def result(self, reading: FundusReading, task: Task, *, grade_all: bool) -> ImageResult:
+        description = self._description.for_group(task.group)
+        return image_result(task.source[0].name, reading, description, grade_all=grade_all)
 
 
 def image_result(
     name: str, reading: FundusReading, description: FundusDescription, *, grade_all: bool = False
 ) -> ImageResult:
-    """It has the findings that the picture is good enough for, or with `grade_all` every one."""
-    disc, retina, eye = reading.disc, reading.retina, reading.eye()
+    """Gives the findings that the picture is good enough for, or with `grade_all` every one."""
+    disc, retina, eye = (
+        reading.disc,
+        reading.retina,
+        reading.eye(description.gate.likely_eye_chance),
+    )
     results: dict[Finding, FindingResult] = {}
     if disc and Finding.GLAUCOMA in description.findings:
         results[Finding.GLAUCOMA] = glaucoma_finding(disc, description.findings[Finding.GLAUCOMA])
@@ -33,7 +53,7 @@ def image_result(
         modality=reading.modality,
         eye=eye,
         eye_source=EyeSource.PIXELS if eye else None,
-        eye_in_picture=reading.eye(PLAIN_EYE_CHANCE),
+        eye_in_picture=reading.eye(description.gate.plain_eye_chance),
         quality=quality,
         findings=results,
         disc=disc_measurements(disc) if disc and Finding.GLAUCOMA in results else None,
@@ -44,7 +64,7 @@ def image_result(
 
 
 def counts(finding: Finding, result: FindingResult, quality: Quality) -> bool:
-    """A clear picture that misses the macula cannot rule a lesion out, but it can show one."""
+    """Whether the finding is given. A view without the macula can still show a lesion."""
     if finding in quality.gradable_for:
         return True
     if finding == Finding.CATARACT:
@@ -53,7 +73,7 @@ def counts(finding: Finding, result: FindingResult, quality: Quality) -> bool:
 
 
 def may_be_cataract(quality: Quality) -> bool:
-    """A dense cataract looks like blur, and no retake would cure it."""
+    """Whether a cataract could explain the picture. A dense one looks like blur."""
     return quality.gradable or set(quality.problems) - {Problem.SHADOW} == {Problem.BLUR}
 
 

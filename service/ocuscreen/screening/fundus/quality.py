@@ -12,9 +12,9 @@ import numpy as np
 
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.quality import Problem, Quality
+from ocuscreen.domain.quality import Problem, Quality, score_of
 from ocuscreen.imaging.geometry import aperture, lit
-from ocuscreen.screening.fundus.findings import RETINA_FINDINGS
+from ocuscreen.inference.fundus import FundusDescription, FundusGate
 
 CLIPPED = 250
 
@@ -47,7 +47,7 @@ class DiscMeasures:
 
 
 def measure_exposure(view: Pixels) -> Exposure:
-    """Over the middle of the field, which every camera's aperture leaves open."""
+    """Measures the middle of the field, which every camera's aperture leaves open."""
     coarse = view[::4, ::4]
     middle = np.ascontiguousarray(coarse[aperture(len(coarse), 0.7)].T)
     strongest = middle.max(axis=0).astype(np.float32)
@@ -74,7 +74,7 @@ def measure_disc(crop: Pixels, diameter_px: float) -> DiscMeasures:
     green, weight = crop[..., 1].astype(np.float32), usable.astype(np.float32)
 
     def smoothed(sigma: float) -> Floats:
-        """Over usable pixels only, so that the field's black edge does not count as detail."""
+        """Blurs the usable pixels only, so that the field's black edge does not count as detail."""
         total, count = (cv2.GaussianBlur(x, (0, 0), size * sigma) for x in (green * weight, weight))
         values: Floats = total[usable] / count[usable]
         return values
@@ -91,35 +91,13 @@ def measure_disc(crop: Pixels, diameter_px: float) -> DiscMeasures:
 
 
 def shows_several_fields(patches: Sequence[Pixels]) -> bool:
-    """Photographs laid side by side. Only the largest would be read."""
+    """Whether photographs are laid side by side, of which only the largest would be read."""
     areas = [
         cv2.contourArea(patch)
         for patch in patches[:2]
         if cv2.contourArea(patch) > 0.7 * np.pi * cv2.minEnclosingCircle(patch)[1] ** 2
     ]
     return len(areas) == 2 and areas[1] > areas[0] / 4
-
-
-MIN_FUNDUS_CHANCE = 0.7
-POSSIBLE_OCT_CHANCE, SURE_OCT_CHANCE = 0.3, 0.95
-"""From the first, the OCT network looks for a retina. From the second, a volume needs none."""
-MIN_COLOUR = 0.03
-MIN_VARIATION = 4
-MIN_GRADABLE_CHANCE = 0.35
-MIN_DISC_CHANCE = 0.5
-MIN_MACULA_CHANCE = 0.5
-MAX_WIDE_FIELD_CHANCE = 0.9
-MIN_BRIGHTNESS = 25
-MAX_BURNT_OUT = 0.25
-MAX_UNLIT = 0.1
-"""Of the middle of the field: about the area of the macula."""
-MIN_FIELD_PX = 350
-"""Across the field. With fewer, a haemorrhage is smaller than a pixel."""
-MIN_DISC_IN_VIEW = 0.85
-MIN_DISC_PX = 24
-MAX_DISC_BURNT_OUT = 0.5
-MIN_SHARPNESS = 0.18
-"""Below this the vessels on the disc are lost."""
 
 
 @dataclass(frozen=True)
@@ -133,87 +111,91 @@ class FieldMeasures:
     """In the full-size image."""
 
 
-def may_be_fundus(chance: float, exposure: Exposure) -> bool:
-    """A grey or a blank picture is not one, whatever the network makes of it."""
+def may_be_fundus(chance: float, exposure: Exposure, gate: FundusGate) -> bool:
+    """Whether it may be a fundus photograph. A grey or blank one is not, whatever its chance."""
     is_blank = (
-        exposure.variation < MIN_VARIATION and MIN_BRIGHTNESS <= exposure.brightness < CLIPPED
+        exposure.variation < gate.min_variation
+        and gate.min_brightness <= exposure.brightness < CLIPPED
     )
-    return chance >= MIN_FUNDUS_CHANCE and exposure.colour >= MIN_COLOUR and not is_blank
+    return chance >= gate.min_fundus_chance and exposure.colour >= gate.min_colour and not is_blank
 
 
-def why_not_fundus(exposure: Exposure) -> Problem:
-    """A colour picture with no light in it may be of anything, and more light is what it needs."""
-    is_unlit = max(exposure.brightness, exposure.variation) < MIN_BRIGHTNESS
-    return Problem.TOO_DARK if is_unlit and exposure.colour >= MIN_COLOUR else Problem.NOT_FUNDUS
+def why_not_fundus(exposure: Exposure, gate: FundusGate) -> Problem:
+    """Names the cause. An unlit colour picture may be of anything, and needs more light."""
+    is_unlit = max(exposure.brightness, exposure.variation) < gate.min_brightness
+    return (
+        Problem.TOO_DARK if is_unlit and exposure.colour >= gate.min_colour else Problem.NOT_FUNDUS
+    )
 
 
-def grade(field: FieldMeasures, disc: DiscMeasures | None) -> Quality:
-    """`disc` is None where none was found."""
-    whole = _whole_headroom(field)
+def grade(field: FieldMeasures, disc: DiscMeasures | None, described: FundusDescription) -> Quality:
+    """Says what a whole photograph is gradable for. `disc` is None where none was found."""
+    gate = described.gate
+    whole = _whole_headroom(field, gate)
     retina = {
-        Problem.MACULA_OUT_OF_FRAME: field.macula_chance / MIN_MACULA_CHANCE,
-        Problem.TOO_FEW_PIXELS: field.side_px / MIN_FIELD_PX,
-        Problem.SHADOW: MAX_UNLIT / (field.exposure.unlit + 1e-9),
+        Problem.MACULA_OUT_OF_FRAME: field.macula_chance / gate.min_macula_chance,
+        Problem.TOO_FEW_PIXELS: field.side_px / gate.min_field_px,
+        Problem.SHADOW: gate.max_unlit / (field.exposure.unlit + 1e-9),
     }
     if retina[Problem.MACULA_OUT_OF_FRAME] < 1:
         del retina[Problem.TOO_FEW_PIXELS], retina[Problem.SHADOW]  # the framing comes first
     if faults := _faults(whole):
         # What cannot be seen cannot be said to be out of frame.
-        faults = [Problem.TOO_FEW_PIXELS] if field.side_px < MIN_FIELD_PX / 2 else faults
+        faults = [Problem.TOO_FEW_PIXELS] if field.side_px < gate.min_field_px / 2 else faults
         return Quality(gradable=False, score=score_of(min(whole.values())), problems=faults)
-    parts = {(Finding.GLAUCOMA,): _disc_headroom(disc), RETINA_FINDINGS: retina}
+    parts = {
+        (Finding.GLAUCOMA,): _disc_headroom(disc, gate),
+        described.outputs.retina_findings: retina,
+    }
     return _of_parts(min(whole.values()), parts)
 
 
-def grade_crop(exposure: Exposure, disc: DiscMeasures) -> Quality:
-    """A picture of the disc alone, as research sets hold."""
+def grade_crop(exposure: Exposure, disc: DiscMeasures, described: FundusDescription) -> Quality:
+    """Grades a picture of the disc alone, as research sets hold."""
+    gate = described.gate
     return _of_parts(
         float("inf"),
         {
-            (Finding.GLAUCOMA,): _disc_headroom(disc)
-            | {Problem.TOO_DARK: exposure.brightness / MIN_BRIGHTNESS},
-            RETINA_FINDINGS: {Problem.MACULA_OUT_OF_FRAME: 0},
+            (Finding.GLAUCOMA,): _disc_headroom(disc, gate)
+            | {Problem.TOO_DARK: exposure.brightness / gate.min_brightness},
+            described.outputs.retina_findings: {Problem.MACULA_OUT_OF_FRAME: 0},
         },
     )
-
-
-def refused(problem: Problem) -> Quality:
-    return Quality(gradable=False, score=0, problems=[problem])
 
 
 Headroom = dict[Problem, float]
 """How far a picture is from each problem: 1 at its limit, and less beyond it."""
 
 
-def _whole_headroom(field: FieldMeasures) -> Headroom:
+def _whole_headroom(field: FieldMeasures, gate: FundusGate) -> Headroom:
     exposure = field.exposure
     odds = field.gradable_chance / (1 - field.gradable_chance + 1e-6)
-    learned = (odds * (1 - MIN_GRADABLE_CHANCE) / MIN_GRADABLE_CHANCE) ** (1 / 6)
+    learned = (odds * (1 - gate.min_gradable_chance) / gate.min_gradable_chance) ** (1 / 6)
     headroom = {
-        Problem.TOO_DARK: exposure.brightness / MIN_BRIGHTNESS,
-        Problem.TOO_BRIGHT: MAX_BURNT_OUT / (exposure.burnt_out + 1e-3),
+        Problem.TOO_DARK: exposure.brightness / gate.min_brightness,
+        Problem.TOO_BRIGHT: gate.max_burnt_out / (exposure.burnt_out + 1e-3),
     }
     # The network says only that the picture is poor. The measures say why.
-    if exposure.shadowed > 0.3 or exposure.brightness < 1.6 * MIN_BRIGHTNESS:
+    if exposure.shadowed > 0.3 or exposure.brightness < 1.6 * gate.min_brightness:
         cause = Problem.TOO_DARK
     else:
         cause = Problem.TOO_BRIGHT if exposure.burnt_out > 0.05 else Problem.BLUR
     return headroom | {cause: min(learned, headroom.get(cause, learned))}
 
 
-def _disc_headroom(disc: DiscMeasures | None) -> Headroom:
+def _disc_headroom(disc: DiscMeasures | None, gate: FundusGate) -> Headroom:
     if not disc:
         return {Problem.DISC_OUT_OF_FRAME: 0}
     return {
-        Problem.DISC_OUT_OF_FRAME: (disc.in_view / MIN_DISC_IN_VIEW) ** 20,
-        Problem.TOO_FEW_PIXELS: disc.diameter_px / MIN_DISC_PX,
-        Problem.TOO_BRIGHT: ((1 - disc.burnt_out) / (1 - MAX_DISC_BURNT_OUT)) ** 2,
-        Problem.BLUR: disc.sharpness / MIN_SHARPNESS,
+        Problem.DISC_OUT_OF_FRAME: (disc.in_view / gate.min_disc_in_view) ** 20,
+        Problem.TOO_FEW_PIXELS: disc.diameter_px / gate.min_disc_px,
+        Problem.TOO_BRIGHT: ((1 - disc.burnt_out) / (1 - gate.max_disc_burnt_out)) ** 2,
+        Problem.BLUR: disc.sharpness / gate.min_disc_sharpness,
     }
 
 
 def _of_parts(whole: float, parts: dict[tuple[Finding, ...], Headroom]) -> Quality:
-    """A picture is gradable if any part of it is."""
+    """Joins the parts' verdicts: a picture is gradable if any part of it is."""
     faults = {findings: _faults(headroom) for findings, headroom in parts.items()}
     served = [finding for findings, found in faults.items() if not found for finding in findings]
     rooms = [min(headroom.values()) for headroom in parts.values()]
@@ -231,8 +213,3 @@ def _faults(headroom: Headroom) -> list[Problem]:
     if {Problem.TOO_DARK, Problem.TOO_BRIGHT, Problem.TOO_FEW_PIXELS}.intersection(problems):
         return [problem for problem in problems if problem != Problem.BLUR]
     return problems
-
-
-def score_of(room: float) -> float:
-    """From 0 to 1, and a half at the limit."""
-    return round(room**3 / (1 + room**3), 4)

@@ -1,38 +1,29 @@
 """Takes a photograph through the networks, to raw evidence that no threshold has cut."""
 
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from ocuscreen.domain.arrays import Floats, Pixels
-from ocuscreen.domain.quality import Features, Problem, Quality
+from ocuscreen.domain.quality import Features, Problem, Quality, refused
 from ocuscreen.domain.vocabulary import Eye, Modality
 from ocuscreen.imaging.enhance import ENHANCEMENTS
 from ocuscreen.imaging.geometry import Square, cut, field_around, lit_patches, resize
 from ocuscreen.imaging.picture import Picture
-from ocuscreen.inference.fundus import Preprocessing
+from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.inference.runtime import Runner
 from ocuscreen.screening.fundus.disc import DiscReading, measure_structure
-from ocuscreen.screening.fundus.findings import RETINA_FINDINGS, RETINA_OUTPUTS, RetinaReading
+from ocuscreen.screening.fundus.findings import RetinaReading
 from ocuscreen.screening.fundus.quality import (
-    MAX_WIDE_FIELD_CHANCE,
-    MIN_DISC_CHANCE,
-    SURE_OCT_CHANCE,
     FieldMeasures,
     grade,
     grade_crop,
     may_be_fundus,
     measure_disc,
     measure_exposure,
-    refused,
     shows_several_fields,
     why_not_fundus,
 )
-
-LIKELY_EYE_CHANCE, PLAIN_EYE_CHANCE = 0.8, 0.97
-MIN_RETINA_DIAMETERS = 4
-"""A field under this many discs across holds too little retina to say anything of."""
+from ocuscreen.screening.pipeline import Clock
 
 
 @dataclass(frozen=True)
@@ -56,7 +47,7 @@ class FundusReading:
             retina_novelty=self.retina.novelty if self.retina else None,
         )
 
-    def eye(self, least_chance: float = LIKELY_EYE_CHANCE) -> Eye | None:
+    def eye(self, least_chance: float) -> Eye | None:
         if self.right_eye_chance >= least_chance:
             return Eye.RIGHT
         return Eye.LEFT if 1 - self.right_eye_chance >= least_chance else None
@@ -67,7 +58,7 @@ Part = tuple[Square, Pixels]
 
 
 @dataclass(frozen=True)
-class _Glance:
+class _Gated:
     """What the gate made of a picture, and the parts of it that are to be read further."""
 
     reading: FundusReading
@@ -75,31 +66,29 @@ class _Glance:
     retina: Part | None = None
 
 
-class Clock(Protocol):
-    def timing(self, stage: str) -> AbstractContextManager[object]: ...
-
-
 class FundusReader:
-    def __init__(self, networks: Runner, sizes: Preprocessing, clock: Clock) -> None:
-        self._networks, self._sizes, self._clock = networks, sizes, clock
+    def __init__(self, networks: Runner, described: FundusDescription, clock: Clock) -> None:
+        self._networks, self._described, self._clock = networks, described, clock
+        self._sizes, self._gate = described.preprocessing, described.gate
 
-    def __call__(self, picture: Picture, helpers: Executor | None = None) -> FundusReading:
-        """One of `helpers` reads the retina meanwhile, if one is free in time."""
+    def __call__(self, picture: Picture, workers: Executor | None = None) -> FundusReading:
+        """Reads a photograph. A worker reads its retina meanwhile, if one is free in time."""
         with self._clock.timing("gate"):
-            glance = self._as_crop(picture) if picture.is_disc_crop else self._glance(picture)
-        if not glance.disc:
-            return glance.reading
-        helped = helpers and glance.retina and helpers.submit(self._read_retina, *glance.retina)
-        reading = replace(glance.reading, disc=self._read_disc(*glance.disc, glance.reading.eye()))
-        if helped and not helped.cancel():
-            return replace(reading, retina=helped.result())
-        return replace(reading, retina=self._read_retina(*glance.retina) if glance.retina else None)
+            gated = self._gate_crop(picture) if picture.is_disc_crop else self._gate_whole(picture)
+        if not gated.disc:
+            return gated.reading
+        pending = workers and gated.retina and workers.submit(self._read_retina, *gated.retina)
+        eye = gated.reading.eye(self._gate.likely_eye_chance)
+        reading = replace(gated.reading, disc=self._read_disc(*gated.disc, eye))
+        if pending and not pending.cancel():
+            return replace(reading, retina=pending.result())
+        return replace(reading, retina=self._read_retina(*gated.retina) if gated.retina else None)
 
     def _run(self, graph: str, **inputs: Pixels | Floats) -> dict[str, Floats]:
         outputs = self._networks.run(graph, **{name: row[None] for name, row in inputs.items()})
         return {name: rows[0] for name, rows in outputs.items()}
 
-    def _glance(self, picture: Picture) -> _Glance:
+    def _gate_whole(self, picture: Picture) -> _Gated:
         sizes, patches = self._sizes, lit_patches(picture.pixels)
         field = field_around(patches, picture.pixels).snapped()
         view = cut(picture.pixels, field, sizes.retina_px)
@@ -110,20 +99,22 @@ class FundusReader:
             contrast=round(exposure.variation, 1),
             saturation=round(exposure.colour, 3),
         )
-        chances = dict(zip(Modality, seen["modality"], strict=True))
-        if picture.not_colour or not may_be_fundus(chances[Modality.FUNDUS], exposure):
+        chances = dict(zip(self._described.outputs.modality, seen["modality"], strict=True))
+        if picture.not_colour or not may_be_fundus(chances[Modality.FUNDUS], exposure, self._gate):
             scan = float(chances[Modality.OCT])
-            modality = Modality.OCT if scan >= SURE_OCT_CHANCE else Modality.OTHER
-            problem = Problem.NOT_FUNDUS if picture.not_colour else why_not_fundus(exposure)
+            modality = Modality.OCT if scan >= self._gate.sure_oct_chance else Modality.OTHER
+            problem = (
+                Problem.NOT_FUNDUS if picture.not_colour else why_not_fundus(exposure, self._gate)
+            )
             refusal = refused(problem)
-            return _Glance(FundusReading(modality, refusal, *size, oct_chance=scan, looks=looks))
-        is_wide = picture.is_wide_field or seen["wide_field"] > MAX_WIDE_FIELD_CHANCE
+            return _Gated(FundusReading(modality, refusal, *size, oct_chance=scan, looks=looks))
+        is_wide = picture.is_wide_field or seen["wide_field"] > self._gate.max_wide_field_chance
         if is_wide or shows_several_fields(patches):
-            return _Glance(FundusReading(Modality.FUNDUS, refused(Problem.WIDE_FIELD), *size))
+            return _Gated(FundusReading(Modality.FUNDUS, refused(Problem.WIDE_FIELD), *size))
 
         disc = field.part(*seen["disc"].tolist())
         region, crop = self._crop(picture, disc.grown(sizes.crop_diameters))
-        found = seen["disc_found"] >= MIN_DISC_CHANCE
+        found = seen["disc_found"] >= self._gate.min_disc_chance
         whole = field.scaled(picture.shrink)
         measures = measure_disc(crop, disc.side * picture.shrink) if found else None
         if measures:
@@ -134,20 +125,21 @@ class FundusReader:
                 float(seen["gradable"]), float(seen["macula_in_view"]), exposure, whole.side
             ),
             measures,
+            self._described,
         )
-        is_narrow = found and field.side < MIN_RETINA_DIAMETERS * disc.side
+        is_narrow = found and field.side < self._gate.min_field_diameters * disc.side
         is_narrow &= Problem.MACULA_OUT_OF_FRAME in quality.problems
         reading = FundusReading(
             Modality.FUNDUS, quality, *size, float(seen["right_eye"]), looks=looks
         )
-        return _Glance(reading, (region, crop), None if is_narrow else (whole, view))
+        return _Gated(reading, (region, crop), None if is_narrow else (whole, view))
 
-    def _as_crop(self, picture: Picture) -> _Glance:
+    def _gate_crop(self, picture: Picture) -> _Gated:
         region, crop = self._crop(picture, Square.around(picture.pixels))
         disc = measure_disc(crop, region.side / self._sizes.crop_diameters)
-        quality = grade_crop(measure_exposure(crop), disc)
+        quality = grade_crop(measure_exposure(crop), disc, self._described)
         reading = FundusReading(Modality.FUNDUS, quality, picture.width, picture.height)
-        return _Glance(reading, (region, crop))
+        return _Gated(reading, (region, crop))
 
     def _crop(self, picture: Picture, region: Square) -> Part:
         crop = cut(picture.pixels, region, self._sizes.crop_px)
@@ -171,7 +163,9 @@ class FundusReader:
             outputs = self._run("retina", pixels=ENHANCEMENTS[self._sizes.retina_view](view))
         return RetinaReading(
             region=region,
-            logits=dict(zip(RETINA_OUTPUTS, outputs["logits"], strict=True)),
+            logits=dict(zip(self._described.outputs.retina, outputs["logits"], strict=True)),
             novelty=float(outputs["novelty"]),
-            heat=dict(zip(RETINA_FINDINGS, outputs.get("heat", ()), strict=False)),
+            heat=dict(
+                zip(self._described.outputs.retina_findings, outputs.get("heat", ()), strict=False)
+            ),
         )

@@ -92,7 +92,7 @@ def rises(
 
 
 def raw_logit(probability: float, temperature: float) -> float:
-    """As the network gave it, but for an offset."""
+    """Recovers the network's logit from a probability, but for an offset."""
     held = np.clip(probability, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     return temperature * float(np.log(held / (1 - held)))
 

@@ -16,13 +16,12 @@ from ocuscreen.domain.amd import (
     Staging,
 )
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.quality import Problem, Quality
+from ocuscreen.domain.quality import Problem, Quality, refused
 from ocuscreen.domain.results import FindingResult
 from ocuscreen.domain.vocabulary import Triage, Urgency
 from ocuscreen.inference.bundle import Calibration
 from ocuscreen.inference.oct import OctDescription
 from ocuscreen.inference.rules import Rules
-from ocuscreen.screening.fundus.quality import refused
 from ocuscreen.screening.oct.quality import grade_frame, grade_scan, is_disc_scan
 from ocuscreen.screening.oct.reader import FrameReading, ScanReading
 from ocuscreen.screening.oct.staging import stage_amd
@@ -42,11 +41,14 @@ class Assessment:
 def assess(
     scan: ScanReading, description: OctDescription, rules: Rules, *, grade_all: bool = False
 ) -> Assessment:
-    """A scan that failed the gate has no findings, unless `grade_all` asks for them."""
-    grades = [grade_frame(frame) for frame in scan.frames]
-    if is_disc_scan(scan, grades):
+    """Grades a scan and gives its findings.
+
+    A scan that failed the gate has no findings, unless `grade_all` asks for them.
+    """
+    grades = [grade_frame(frame, description.gate) for frame in scan.frames]
+    if is_disc_scan(scan, grades, description.gate):
         return Assessment(refused(Problem.DISC_SCAN))
-    quality = grade_scan(grades)
+    quality = grade_scan(grades, description.gate)
     frames = {n + 1: scan.frames[n] for n, grade in enumerate(grades) if grade.gradable}
     if frames:
         findings, amd = _read(frames, len(grades), description, rules)
@@ -95,7 +97,10 @@ def _read(
 
 
 def _amd(overall: FindingResult, staging: Staging) -> FindingResult:
-    """The probability is of AMD at any stage, and the stage says whether that refers."""
+    """Decides AMD.
+
+    The probability is of AMD at any stage, and the stage says whether that refers.
+    """
     if staging.stage == Stage.NONE and staging.urgency == Urgency.ROUTINE:
         if overall.positive:  # something like AMD, which no biomarker explains
             return _decided(overall, True, Triage.RED)
@@ -106,7 +111,10 @@ def _amd(overall: FindingResult, staging: Staging) -> FindingResult:
 
 
 def _oedema(overall: FindingResult, staging: Staging) -> FindingResult:
-    """Fluid in either place counts, unless neovascular AMD accounts for it."""
+    """Decides macular oedema.
+
+    Fluid in either place counts, unless neovascular AMD accounts for it.
+    """
     if staging.stage in WET_STAGES:
         return overall.model_copy(update={"positive": False, "triage": Triage.YELLOW})
     if set(staging.seen) & set(FLUIDS) and not overall.positive:

@@ -1,12 +1,33 @@
-"""One scan's or one volume's result, in the shape that a photograph's has."""
+"""The OCT pipeline: from a B-scan or a volume to a result of the same shape as a photograph's."""
+
+from concurrent.futures import Executor
 
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult
 from ocuscreen.domain.vocabulary import Modality, Urgency
+from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.oct import OctDescription
 from ocuscreen.inference.rules import Rules
+from ocuscreen.inference.runtime import Runner
 from ocuscreen.screening.oct.findings import assess
-from ocuscreen.screening.oct.reader import ScanReading
+from ocuscreen.screening.oct.reader import ScanReader, ScanReading
+from ocuscreen.screening.pipeline import Clock, Task
+
+
+class OctPipeline:
+    def __init__(
+        self, networks: Runner, description: OctDescription, rules: Rules, clock: Clock
+    ) -> None:
+        self._reader, self._clock = ScanReader(networks, description), clock
+        self._description, self._rules = description, rules
+
+    def read(self, picture: Picture, workers: Executor | None = None) -> ScanReading:
+        with self._clock.timing("oct"):
+            return self._reader(picture, workers)
+
+    def result(self, reading: ScanReading, task: Task, *, grade_all: bool) -> ImageResult:
+        name = task.source[0].name
+        return scan_result(name, reading, self._description, self._rules, grade_all=grade_all)
 
 
 def scan_result(
@@ -17,7 +38,7 @@ def scan_result(
     *,
     grade_all: bool = False,
 ) -> ImageResult:
-    """A few B-scans can show disease, but they see too little of the macula to rule it out."""
+    """Gives a scan's result. A few B-scans can show disease, but too little to rule it out."""
     found = assess(reading, description, rules, grade_all=grade_all)
     findings, amd = dict(found.findings), found.amd
     if amd and amd.urgency == Urgency.URGENT:

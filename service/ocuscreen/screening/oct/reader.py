@@ -11,7 +11,7 @@ import numpy as np
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.imaging.bscan import Band, Retina, clean, find_retina, flatten, levelled
 from ocuscreen.imaging.picture import Picture
-from ocuscreen.inference.oct import GRAPH, OctDescription
+from ocuscreen.inference.oct import GRAPH, RETINA, OctDescription
 from ocuscreen.inference.runtime import Runner
 
 FRAMES_AT_ONCE = 4
@@ -32,6 +32,10 @@ class FrameReading:
     maps: Mapping[str, Floats]
     novelty: float
 
+    @property
+    def shows_retina(self) -> bool:
+        return bool(self.logits[RETINA].mean() >= 0)
+
 
 @dataclass(frozen=True)
 class ScanReading:
@@ -42,13 +46,20 @@ class ScanReading:
     width: int
     height: int
 
+    @property
+    def shows_retina(self) -> bool:
+        return self.tagged_as_disc or any(frame.shows_retina for frame in self.frames)
+
 
 class ScanReader:
     def __init__(self, networks: Runner, description: OctDescription) -> None:
         self._networks, self._description = networks, description
 
     def __call__(self, picture: Picture, workers: Executor | None = None) -> ScanReading:
-        """Decodes a few frames at a time. `workers` must not be the pool that runs this call."""
+        """Reads a scan, a few frames at a time.
+
+        `workers` must not be the pool that runs this call.
+        """
         scans = picture.frames or [picture.pixels]
         shrink = 1.0 if picture.frames else picture.shrink
         parts = (workers.map if workers else map)(
@@ -83,6 +94,6 @@ class ScanReader:
 
 
 def _noise(flat: Pixels) -> float:
-    """Along the layers, where a healthy or a diseased retina changes slowly."""
+    """Measures speckle along the layers, where a healthy or a diseased retina changes slowly."""
     light = flat.astype(np.float32)
     return float((light - cv2.blur(light, (7, 1))).std())

@@ -18,7 +18,7 @@ DEFINING_WEIGHT = 3.0
 
 
 def membership(chance: float, significance: Significance) -> float:
-    """Equation 11."""
+    """How much a biomarker's probability says for a stage (the paper's equation 11)."""
     weights = {Significance.ABSENT: -1.0, Significance.DEFINING: DEFINING_WEIGHT}
     return math.tanh(STEEPNESS * (chance - SEEN_FROM)) * weights.get(
         significance, significance.value
@@ -28,7 +28,7 @@ def membership(chance: float, significance: Significance) -> float:
 def stage_amd(
     biomarkers: Mapping[Biomarker, float], rules: Rules, unvalidated: Collection[Biomarker] = ()
 ) -> Staging:
-    """A biomarker that is not given is not assessed."""
+    """Stages AMD from biomarker probabilities. A biomarker that is not given is not assessed."""
     chances = {marker: biomarkers[marker] for marker in Biomarker if marker in biomarkers}
 
     def strongest(stage: Stage) -> float | None:

@@ -12,12 +12,11 @@ from xgboost import XGBClassifier
 
 from ocuscreen.domain.arrays import Floats
 from ocuscreen.progress import tracked
-from ocuscreen.screening.fundus.findings import RETINA_OUTPUTS
 from ocuscreen.training.core.loop import Batch, Learner, device
 from ocuscreen.training.fundus.disc import Novelty
 from ocuscreen.training.fundus.heads import DROPOUT, PASSES
 from ocuscreen.training.fundus.retina import Encoder, retina_loss
-from ocuscreen.training.fundus.retina_views import RetinaViews
+from ocuscreen.training.fundus.retina_views import RETINA_OUTPUTS, RetinaViews
 
 SIZE_PX = 224
 NETWORKS = ("mobilenetv2_100.ra_in1k", "efficientnet_b0.ra_in1k")

@@ -17,9 +17,7 @@ from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.evaluation.scoring import score
 from ocuscreen.imaging.enhance import ENHANCEMENTS, evened
 from ocuscreen.inference.bundle import StageRecord, read_bundle
-from ocuscreen.inference.fundus import FundusBundle, FundusDescription, RetinaView
-from ocuscreen.screening.fundus.disc import FEATURE_COUNT
-from ocuscreen.screening.fundus.findings import RETINA_FINDINGS
+from ocuscreen.inference.fundus import FEATURE_COUNT, FundusBundle, FundusDescription, RetinaView
 from ocuscreen.training.baselines import cad_eye
 from ocuscreen.training.core.export import export
 from ocuscreen.training.core.loop import Schedule, fit
@@ -29,7 +27,12 @@ from ocuscreen.training.fundus import gate, retina
 from ocuscreen.training.fundus.backbones import CROP_DIAMETERS, CROP_PX, Transformer
 from ocuscreen.training.fundus.disc import DiscNetwork
 from ocuscreen.training.fundus.outline import OutlineNetwork
-from ocuscreen.training.fundus.retina_views import RetinaViews, teaches_retina
+from ocuscreen.training.fundus.retina_views import (
+    RETINA_FINDINGS,
+    RETINA_OUTPUTS,
+    RetinaViews,
+    teaches_retina,
+)
 from ocuscreen.training.fundus.stages import Plan, Stages
 from ocuscreen.training.fundus.whole_views import SIZE_PX
 
@@ -117,6 +120,7 @@ class WholeRetinaRecipe(FundusRecipe):
         return replace(bundle, files=files).described(
             preprocessing=bundle.description.preprocessing.model_copy(update=sizes),
             retina_training=record_of(self, order, rows, records),
+            outputs=bundle.description.outputs.model_copy(update={"retina": list(RETINA_OUTPUTS)}),
             grade_logits={},
         )
 

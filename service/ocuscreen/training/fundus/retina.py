@@ -14,12 +14,11 @@ from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.imaging.enhance import MID_GREY, evened
 from ocuscreen.inference.bundle import StageRecord
 from ocuscreen.progress import tracked
-from ocuscreen.screening.fundus.findings import RETINA_FINDINGS, RETINA_OUTPUTS
 from ocuscreen.training.core.loop import Batch, Learner, Schedule, device, fit
 from ocuscreen.training.core.workspace import Workspace
 from ocuscreen.training.fundus.disc import Novelty
 from ocuscreen.training.fundus.heads import DROPOUT, PASSES
-from ocuscreen.training.fundus.retina_views import RetinaViews
+from ocuscreen.training.fundus.retina_views import RETINA_FINDINGS, RETINA_OUTPUTS, RetinaViews
 
 MOBILENET_V3 = "mobilenetv3_large_100.ra_in1k"
 REFERENCE_VIEWS = 2000

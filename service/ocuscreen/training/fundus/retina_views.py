@@ -12,12 +12,20 @@ from ocuscreen.domain.findings import PROLIFERATIVE_GRADE, REFERABLE_GRADE, SEVE
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.data.manifest import Row, Split
 from ocuscreen.imaging.geometry import aperture, cut, field_of_view
-from ocuscreen.screening.fundus.findings import RETINA_FINDINGS, RETINA_OUTPUTS
 from ocuscreen.training.core.loop import Sample
 from ocuscreen.training.core.sampling import Sampler
 from ocuscreen.training.core.workspace import Workspace
 from ocuscreen.training.fundus.augment import another_camera, defocused, jitter, turn
 
+RETINA_FINDINGS = (
+    Finding.DIABETIC_RETINOPATHY,
+    Finding.HYPERTENSIVE_RETINOPATHY,
+    Finding.CATARACT,
+    Finding.AMD,
+    Finding.OTHER_ABNORMALITY,
+)
+RETINA_OUTPUTS = (*RETINA_FINDINGS, "grade_1", "grade_3", "grade_4", "abnormal")
+"""The rows of the logits. `grade_n` means that grade or worse; `abnormal` only teaches."""
 DEFOCUSED_SHARE = 0.07
 UNEXAMINED_CHANCE, UNEXAMINED_WEIGHT = 0.015, 0.5
 """What is presumed, and how firmly, of a disease that no one looked for.

@@ -10,7 +10,6 @@ from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.imaging.geometry import Square
 from ocuscreen.inference.bundle import StageRecord
-from ocuscreen.screening.fundus.quality import MIN_DISC_CHANCE
 from ocuscreen.training.baselines.classical import best_classical
 from ocuscreen.training.core.loop import Batch, Schedule, device, fit
 from ocuscreen.training.core.workspace import Workspace
@@ -32,6 +31,8 @@ from ocuscreen.training.fundus.whole import (
 
 DINOV2 = "vit_small_patch14_dinov2.lvd142m"
 SELF_LABELLED_SHARE = 0.3
+MIN_DISC_CHANCE = 0.5
+"""A photograph whose disc is found with less confidence gives no crop to train on."""
 
 
 @dataclass(frozen=True)

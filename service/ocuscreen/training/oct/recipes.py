@@ -24,6 +24,7 @@ from ocuscreen.inference.oct import (
     Labelling,
     OctBundle,
     OctDescription,
+    read_oct_bundle,
 )
 from ocuscreen.training.core.export import export
 from ocuscreen.training.core.loop import Schedule, device, fit
@@ -94,6 +95,7 @@ def _train(recipe: OctRecipe, order: TrainingRun) -> OctBundle:
         width_px=WIDTH_PX,
         height_px=HEIGHT_PX,
         outputs=outputs,
+        gate=read_oct_bundle(order.models_dir).description.gate,
         findings=dict.fromkeys(OCT_FINDINGS, Calibration()),
         training=record_of(recipe, order, scans + training.others, [record]),
     )
