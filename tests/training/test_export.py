@@ -15,7 +15,7 @@ from ocuscreen.imaging.geometry import Square, cut
 from ocuscreen.training.baselines.classical import DecisionFunction
 from ocuscreen.training.core.export import export
 from ocuscreen.training.fundus.backbones import CROP_PX, pretrained
-from ocuscreen.training.fundus.disc import DiscNetwork, Member
+from ocuscreen.training.fundus.disc import DiscNetwork, EnsembleMember
 from ocuscreen.training.fundus.heads import DeepHead, Dense, FusionHead, StructuralHead
 from ocuscreen.training.fundus.outline import OutlineNetwork
 from ocuscreen.training.fundus.stages import DINOV2
@@ -39,7 +39,7 @@ def member(network, make_head):
     with torch.no_grad():
         deep = backbone(CROPS).mean(1).mean(0)
     reference = {"deep": deep + 0.3 * torch.randn(64, len(deep)), "structure": torch.randn(64, 22)}
-    return Member(backbone, make_head(reference), reference).eval()
+    return EnsembleMember(backbone, make_head(reference), reference).eval()
 
 
 def run(graph, **inputs):
@@ -124,7 +124,7 @@ def test_the_other_graphs_agree_with_torch(network, pictures, outputs):
 def test_an_ensemble_has_every_members_passes_and_a_heat_map_is_optional():
     reference = {"deep": torch.randn(64, 22), "structure": torch.randn(64, 22)}
     disc = DiscNetwork(
-        [Member(None, StructuralHead(reference), reference) for _ in range(2)]
+        [EnsembleMember(None, StructuralHead(reference), reference) for _ in range(2)]
     ).eval()
     inputs = {"crops": CROPS, "structure": STRUCTURE}
     logits, _ = run(export(disc, inputs, list(disc(CROPS, STRUCTURE))), **inputs)

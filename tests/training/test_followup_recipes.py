@@ -6,7 +6,7 @@ from ocuscreen.evaluation.data.measurements import ClinicalTable
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.training.core.recipe import TrainingRun
 from ocuscreen.training.core.workspace import Workspace
-from ocuscreen.training.tabular.clinical import ClinicalRecipe, Withholding
+from ocuscreen.training.tabular.clinical import ClinicalRecipe, MissingInputSampler
 from ocuscreen.training.tabular.field_loss import FieldLossRecipe
 from ocuscreen.training.tabular.fitting import folds
 from ocuscreen.training.tabular.progression import ProgressionRecipe
@@ -20,7 +20,7 @@ def test_what_is_missing_says_nothing_of_the_label_even_where_the_table_lets_it(
     diseased = np.arange(400) < 100
     values = rng.normal(size=(400, 6)).astype(np.float32)
     values[~diseased & (rng.random(400) < 0.9), 3] = np.nan  # the healthy seldom had a field
-    draw = Withholding(ClinicalTable(values, diseased, []), np.ones(400, bool))
+    draw = MissingInputSampler(ClinicalTable(values, diseased, []), np.ones(400, bool))
     samples = [draw(rng) for _ in range(8000)]
     missing = np.isnan([sample["values"] for sample in samples])
     labels = np.array([sample["glaucoma"] for sample in samples])

@@ -11,7 +11,7 @@ from ocuscreen.training.baselines.cad_eye import Forests, boosted
 from ocuscreen.training.fundus.recipes import retina_graph
 from ocuscreen.training.fundus.retina import (
     MOBILENET_V3,
-    Encoder,
+    RetinaEncoder,
     RetinaNetwork,
     RetinaTuner,
     pooled,
@@ -25,7 +25,7 @@ VIEW = np.asarray(retina_image().resize((160, 160)))
 
 def test_the_exported_graph_gives_the_trained_answer_and_autograds_grad_cam():
     torch.manual_seed(0)
-    tuner = RetinaTuner(Encoder(MOBILENET_V3, fixed_stages=3)).eval()
+    tuner = RetinaTuner(RetinaEncoder(MOBILENET_V3, fixed_stages=3)).eval()
     torch.nn.init.normal_(tuner.readout.weight, std=0.02)
     tuner.normalise.running_var.uniform_(0.5, 2)
     pixels = torch.from_numpy(np.stack([evened(VIEW), evened(VIEW[::-1].copy())]))

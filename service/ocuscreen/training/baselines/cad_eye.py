@@ -15,7 +15,7 @@ from ocuscreen.progress import tracked
 from ocuscreen.training.core.loop import Batch, Learner, device
 from ocuscreen.training.fundus.disc import Novelty
 from ocuscreen.training.fundus.heads import DROPOUT, PASSES
-from ocuscreen.training.fundus.retina import Encoder, retina_loss
+from ocuscreen.training.fundus.retina import RetinaEncoder, retina_loss
 from ocuscreen.training.fundus.retina_views import RETINA_OUTPUTS, RetinaViews
 
 SIZE_PX = 224
@@ -27,9 +27,11 @@ NODES = 2**DEPTH - 1
 
 
 class Fusion(Learner):
+    """The two encoders and the dense layers over their joined features."""
+
     def __init__(self) -> None:
         super().__init__()
-        encoders = [Encoder(name, fixed_stages=5) for name in NETWORKS]
+        encoders = [RetinaEncoder(name, fixed_stages=5) for name in NETWORKS]
         self.encoders = nn.ModuleList(encoders)
         width, (first, second) = sum(encoder.width for encoder in encoders), DENSE_WIDTHS
         self.dense = nn.Sequential(
@@ -105,7 +107,7 @@ def _paths() -> Tensor:
 
 
 class CadEyeNetwork(nn.Module):
-    """Trees have no gradient, so there is no heat map."""
+    """CAD-EYE as it is exported. Trees have no gradient, so it gives no heat map."""
 
     def __init__(self, fusion: Fusion, forests: Forests, reference: Tensor) -> None:
         super().__init__()
@@ -117,6 +119,7 @@ class CadEyeNetwork(nn.Module):
 
 
 def boosted(features: Floats, labels: Floats) -> XGBClassifier | None:
+    """Fits XGBoost to one output. None if the labels are all of one class."""
     if len(set(labels)) < 2:
         return None
     model = XGBClassifier(
@@ -132,6 +135,7 @@ def boosted(features: Floats, labels: Floats) -> XGBClassifier | None:
 
 @torch.no_grad()
 def with_forests(fusion: Fusion, views: RetinaViews, seed: int) -> CadEyeNetwork:
+    """Fits a forest for each output to the trained network's features."""
     described, targets, weights = [], [], []
     rows = views.sampler.rows
     for row in tracked(

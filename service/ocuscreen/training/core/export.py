@@ -27,7 +27,7 @@ def export(
     quantised: bool = False,
     halved: bool = False,
 ) -> bytes:
-    """One self-contained graph that takes a batch of any size."""
+    """Exports a network as one self-contained graph that takes a batch of any size."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -76,7 +76,7 @@ def _halve(graph: onnx.GraphProto) -> None:
 
 
 def _quantise(graph: onnx.GraphProto) -> None:
-    """Scales each token by its own range.
+    """Quantises large matrix products, scaling each token by its own range.
 
     The stock dynamic quantiser takes one range over the whole batch, which would make an image's
     result depend on its neighbours.
@@ -110,7 +110,7 @@ def _quantise(graph: onnx.GraphProto) -> None:
 
 
 def _quantised_product(tokens: str, weight: str, product: str) -> list[onnx.NodeProto]:
-    """The CPU fuses this into an integer product; CUDA runs the same rounding in floats."""
+    """The nodes of one 8-bit product. The CPU fuses them; CUDA does the same rounding in floats."""
     nodes: list[onnx.NodeProto] = []
 
     def add(operator: str, *inputs: str, **attributes: Any) -> str:

@@ -12,7 +12,7 @@ from ocuscreen.imaging.geometry import aperture
 
 
 class Standardise(nn.Module):
-    """8-bit RGB rows to network input, with each picture's own colour cast and contrast removed.
+    """Turns 8-bit RGB rows into network input, less each picture's colour cast and contrast.
 
     A `round_view` keeps only the inscribed circle, which holds the same tissue at any rotation.
     """

@@ -16,11 +16,11 @@ from torch.utils.data import DataLoader, Dataset, default_collate
 
 from ocuscreen.inference.bundle import CurvePoint, StageRecord
 from ocuscreen.progress import console, progress_bar
-from ocuscreen.training.core.workspace import replacing
+from ocuscreen.training.core.workspace import atomic_write
 
-Sample = dict[str, Any]
+TrainingSample = dict[str, Any]
 Batch = dict[str, Tensor]
-Draw = Callable[[Generator], Sample]
+Draw = Callable[[Generator], TrainingSample]
 
 CURVE_POINTS = 10
 SECONDS_BETWEEN_CHECKPOINTS = 120
@@ -28,6 +28,8 @@ SECONDS_BETWEEN_CHECKPOINTS = 120
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long and how fast one stage trains."""
+
     steps: int
     learning_rate: float
     batch_size: int = 16
@@ -35,18 +37,18 @@ class Schedule:
 
 
 class Learner(nn.Module):
-    """A network that knows its own loss."""
+    """A network with its loss."""
 
     def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
-    def pace(self, parameter_name: str) -> float:
-        """A parameter's share of the learning rate."""
+    def lr_scale(self, parameter_name: str) -> float:
+        """A parameter's learning rate, as a multiple of the schedule's."""
         return 1.0
 
 
 class _Batches(Dataset[Batch]):
-    """Batch n depends only on the seed and n, so a resumed run sees what a whole one would."""
+    """Batches by step. Each depends only on the seed and its number, so resuming changes none."""
 
     def __init__(self, draw: Draw, size: int, seed: int) -> None:
         self.draw, self.size, self.seed = draw, size, seed
@@ -127,7 +129,7 @@ def _optimiser(learner: Learner, schedule: Schedule) -> torch.optim.Optimizer:
     groups = [
         {
             "params": [parameter],
-            "pace": learner.pace(name),
+            "lr_scale": learner.lr_scale(name),
             "weight_decay": schedule.weight_decay if parameter.ndim > 1 else 0.0,
         }
         for name, parameter in learner.named_parameters()
@@ -137,14 +139,14 @@ def _optimiser(learner: Learner, schedule: Schedule) -> torch.optim.Optimizer:
 
 
 def _rate(step: int, schedule: Schedule) -> float:
-    """A linear warm-up over the first 8% of the steps, under a cosine decay."""
+    """The learning rate: a linear warm-up over 8% of the steps, under a cosine decay."""
     share = step / (schedule.steps + 1)
     return schedule.learning_rate * min(1, share / 0.08) * (1 + math.cos(math.pi * share)) / 2
 
 
 def _update(learner: Learner, optimiser: torch.optim.Optimizer, batch: Batch, rate: float) -> float:
     for group in optimiser.param_groups:
-        group["lr"] = rate * group["pace"]
+        group["lr"] = rate * group["lr_scale"]
     learner.train().zero_grad()
     loss = learner.loss(_on_device(batch))
     torch.autograd.backward(loss)
@@ -164,6 +166,6 @@ def _on_device(batch: Batch) -> Batch:
 
 
 def _save(path: Path, learner: Learner, optimiser: torch.optim.Optimizer, **state: Any) -> None:
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         weights = {"weights": learner.state_dict(), "optimiser": optimiser.state_dict()}
         torch.save(weights | state, partial)

@@ -1,4 +1,4 @@
-"""Chooses which rows a stage sees, and how often."""
+"""Chooses which rows of a manifest are learnt from, and how often each is drawn."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -7,7 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from ocuscreen.domain.errors import InvalidManifest
-from ocuscreen.evaluation.data.manifest import Row, Split
+from ocuscreen.evaluation.data.groups import weighted
+from ocuscreen.evaluation.data.manifest import Row, Split, read_manifest
+from ocuscreen.training.core.recipe import TrainingRun
+
+VALIDATION_SHARE = 0.2
 
 
 class Sampler:
@@ -36,3 +40,20 @@ class Sampler:
 
     def __call__(self, rng: Generator) -> Row:
         return self.rows[int(np.searchsorted(self._ends[:-1], rng.random()))]
+
+
+def training_rows(run: TrainingRun) -> list[Row]:
+    """The train and validation rows. Those with no split are given one, by patient."""
+    manifest, leave_out = read_manifest(run.data), run.leave_out
+    if unknown := set(leave_out) - {row.source for row in manifest}:
+        raise InvalidManifest(f"the manifest has no source named '{min(unknown)}'")
+    rows = [
+        row
+        if row.split
+        else row.model_copy(
+            update={"split": "validation" if row.falls_in(VALIDATION_SHARE) else "train"}
+        )
+        for row in manifest
+        if row.source not in leave_out and row.split not in ("test", "external")
+    ]
+    return weighted(rows, run.weight_by) if run.weight_by else rows

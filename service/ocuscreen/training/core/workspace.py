@@ -18,13 +18,13 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def identity(path: Path) -> tuple[str, int, int]:
+def content_key(path: Path) -> tuple[str, int, int]:
     stat = path.stat()
     return str(path), stat.st_size, stat.st_mtime_ns
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """A file to write, which takes `path`'s place only once it is whole."""
     partial = path.with_name(f"{os.getpid()}.partial{path.suffix}")
     yield partial
@@ -33,14 +33,16 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @dataclass(frozen=True)
 class Workspace:
+    """The folder of checkpoints and decoded images, and the seed of the run."""
+
     folder: Path
     seed: int
 
     def checkpoint(self, stage: str, rows: Iterable[Row], *inputs: object) -> Path:
-        """Named for all that a stage depends on, so that recipes share equal stages."""
+        """The path of a stage's checkpoint, named for its inputs so that recipes can share it."""
         unlearned = {"number", "name", "cells"}
         data = [
-            (identity(row.path), row.model_dump_json(exclude=unlearned, exclude_none=True))
+            (content_key(row.path), row.model_dump_json(exclude=unlearned, exclude_none=True))
             for row in rows
         ]
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -48,9 +50,9 @@ class Workspace:
 
     def pixels(self, row: Row) -> Pixels:
         """The row's image as the service would decode it."""
-        cached = self.folder / "pixels" / f"{fingerprint(identity(row.path))}.npy"
+        cached = self.folder / "pixels" / f"{fingerprint(content_key(row.path))}.npy"
         if not cached.exists():
             cached.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(cached) as partial:
+            with atomic_write(cached) as partial:
                 np.save(partial, picture_of(row).pixels)
         return np.asarray(np.load(cached, mmap_mode="r"))

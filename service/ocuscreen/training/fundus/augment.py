@@ -9,6 +9,7 @@ from ocuscreen.imaging.geometry import Square, lit, resize
 
 
 def jitter(region: Square, rng: Generator, shift: float, zoom: float) -> Square:
+    """Shifts and zooms a region at random."""
     x, y = 0.5 + rng.normal(0, shift, 2)
     return region.part(x, y, float(np.exp(rng.uniform(-zoom, zoom))))
 
@@ -22,13 +23,13 @@ def turn(pixels: Pixels, degrees: float, *, mirror: bool, stretch: float = 1.0) 
     return cv2.warpAffine(pixels, matrix, (size, size), flags=cv2.INTER_CUBIC)
 
 
-def another_camera(pixels: Pixels, rng: Generator, loss: float = 1.0) -> Pixels:
-    """`loss` scales how much fine detail may go, from 0 to 1."""
+def camera_augmentation(pixels: Pixels, rng: Generator, loss: float = 1.0) -> Pixels:
+    """Varies light, focus, noise and codec. `loss`, from 0 to 1, scales the detail that may go."""
     return _recode(_refocus(_relight(pixels, rng), rng, loss), rng, loss)
 
 
 def _relight(pixels: Pixels, rng: Generator) -> Pixels:
-    """White balance, tone curve, saturation, uneven light and haze."""
+    """Varies white balance, tone curve, saturation, evenness of light and haze."""
     height, width = pixels.shape[:2]
     curves = np.linspace(0, 1, 256)[:, None, None] ** np.exp(
         rng.normal(0, 0.2) + rng.normal(0, 0.08, 3)
@@ -50,7 +51,7 @@ def _relight(pixels: Pixels, rng: Generator) -> Pixels:
 
 
 def _refocus(pixels: Pixels, rng: Generator, loss: float) -> Pixels:
-    """Softer optics or in-camera sharpening, then sensor noise."""
+    """Softens or sharpens, then adds sensor noise."""
     chance = rng.random()
     if chance < 0.45:
         soft = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 0.4 + 1.1 * loss))
@@ -63,7 +64,7 @@ def _refocus(pixels: Pixels, rng: Generator, loss: float) -> Pixels:
 
 
 def _recode(pixels: Pixels, rng: Generator, loss: float) -> Pixels:
-    """A smaller or lossy copy, so that the answer does not depend on how a file was saved."""
+    """Makes a smaller or lossy copy, so that the answer does not depend on how a file was saved."""
     size = len(pixels)
     if rng.random() < 0.35:
         small = round(size * rng.uniform(0.9 - 0.5 * loss, 0.9))
@@ -81,7 +82,7 @@ def _recode(pixels: Pixels, rng: Generator, loss: float) -> Pixels:
 
 
 def defocused(pixels: Pixels, sigma: float) -> Pixels:
-    """Blurred inside the camera's field, whose edge stays sharp. `sigma` is a share of the side."""
+    """Blurs inside the camera's field, whose edge stays sharp. `sigma` is a share of the side."""
     field = np.repeat(lit(pixels)[..., None], 3, axis=2).astype(np.float32)
     total, count = (
         cv2.GaussianBlur(x, (0, 0), sigma * len(pixels)) for x in (pixels * field, field)

@@ -1,21 +1,28 @@
-"""Pretrained networks that turn a disc crop into a grid of feature vectors."""
+"""Pretrained networks that turn a disc crop into feature vectors, and their fine-tuning."""
 
 from typing import Any
 
 import timm
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ocuscreen.imaging.geometry import aperture
 from ocuscreen.training.core.layers import Standardise
+from ocuscreen.training.core.loop import Batch, Learner, Schedule, masked_mean
 
 CROP_PX = 168
 CROP_DIAMETERS = 2.0
 """The crop's side in disc diameters: the framing of public disc-crop sets."""
+LABEL_NOISE = 0.03
+"""How often a label is taken to be wrong: some sets derive theirs from keywords."""
+TYPICAL_CDR, CDR_SPREAD = 0.6, 0.12
+READOUT_RATE = 0.3
+"""The readout's learning rate, times its number of inputs."""
 
 
 class Backbone(nn.Module):
-    """Gives batch x cell x channel. `cells` says where on a `grid` x `grid` map each cell lies."""
+    """Turns crops into batch x cell x channel. `cells` places each on a `grid` x `grid` map."""
 
     channels: int
     grid: int
@@ -26,10 +33,10 @@ class Backbone(nn.Module):
         super().__init__()
         self.standardise = Standardise(CROP_PX, round_view=True)
 
-    def pace(self, parameter_name: str) -> float:
+    def lr_scale(self, parameter_name: str) -> float:
         return 1.0
 
-    def traced(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+    def with_attention(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """The cells, and how much each drew on each place. A convolution's draws on its own."""
         return self(crops), torch.eye(len(self.cells), device=crops.device)
 
@@ -39,7 +46,7 @@ class Transformer(Backbone):
 
     BLOCKS = 10
     FROZEN_BLOCKS = 3
-    PACE_BY_BLOCK = 0.85
+    LAYER_DECAY = 0.85
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -51,15 +58,15 @@ class Transformer(Backbone):
         cells = torch.from_numpy(aperture(self.grid)).flatten().nonzero()[:, 0]
         self.register_buffer("cells", cells, persistent=False)
 
-    def pace(self, parameter_name: str) -> float:
+    def lr_scale(self, parameter_name: str) -> float:
         block = int(parameter_name.partition("blocks.")[2].partition(".")[0])
-        return self.PACE_BY_BLOCK ** (self.BLOCKS - 1 - block)
+        return self.LAYER_DECAY ** (self.BLOCKS - 1 - block)
 
     def forward(self, crops: Tensor) -> Tensor:
         return self._finish(self._before_last_block(crops))
 
-    def traced(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """The last block copies what it finds in the disc to every cell, by its attention."""
+    def with_attention(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """The cells, and the last block's attention, by which it copies the disc to every cell."""
         tokens, last = self._before_last_block(crops), self.net.blocks[-1]
         projections = last.attn.qkv(last.norm1(tokens)).unflatten(2, (3, last.attn.num_heads, -1))
         queries, keys, _ = projections.permute(2, 0, 3, 1, 4)
@@ -95,3 +102,40 @@ class Convolutional(Backbone):
 def pretrained(name: str) -> Backbone:
     """A backbone by its timm name."""
     return Transformer(name) if name.startswith("vit") else Convolutional(name)
+
+
+def glaucoma_loss(logits: Tensor, batch: Batch) -> Tensor:
+    target = batch["glaucoma"] * (1 - 2 * LABEL_NOISE) + LABEL_NOISE
+    return functional.binary_cross_entropy_with_logits(logits + batch["log_odds"], target)
+
+
+class FineTuner(Learner):
+    """Trains a backbone for glaucoma and the cup-to-disc ratio together.
+
+    Pooled features differ little from eye to eye, so they are normalised before the readout. The
+    readout then settles during the warm-up, and the backbone is not dragged about by a readout
+    that knows nothing yet.
+    """
+
+    def __init__(self, backbone: Backbone, schedule: Schedule) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.readout_lr_scale = READOUT_RATE / backbone.channels / schedule.learning_rate
+        self.normalise = nn.BatchNorm1d(backbone.channels, affine=False)
+        self.readout = nn.Linear(backbone.channels, 2)
+        nn.init.zeros_(self.readout.weight)
+
+    def lr_scale(self, parameter_name: str) -> float:
+        is_readout = "readout" in parameter_name
+        return self.readout_lr_scale if is_readout else self.backbone.lr_scale(parameter_name)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        outputs: Tensor = self.readout(self.normalise(self.backbone(crops).mean(1)))
+        return outputs
+
+    def loss(self, batch: Batch) -> Tensor:
+        logits, cdr = self(batch["crop"]).unbind(1)
+        miss = functional.smooth_l1_loss(
+            cdr, (batch["cdr"] - TYPICAL_CDR) / CDR_SPREAD, reduction="none"
+        )
+        return glaucoma_loss(logits, batch) + 0.2 * masked_mean(miss, batch["cdr_known"])

@@ -10,17 +10,17 @@ from numpy.random import Generator
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.evaluation.data.manifest import Row, Split
 from ocuscreen.imaging.geometry import Square, cut
-from ocuscreen.training.core.loop import Sample
+from ocuscreen.training.core.loop import TrainingSample
 from ocuscreen.training.core.sampling import Sampler
 from ocuscreen.training.core.workspace import Workspace
-from ocuscreen.training.fundus.augment import another_camera, jitter, turn
+from ocuscreen.training.fundus.augment import camera_augmentation, jitter, turn
 from ocuscreen.training.fundus.backbones import CROP_PX
 
 MAX_SOURCE_LOG_ODDS = 1.5
 
 
 class GlaucomaCrops:
-    """Each sample carries its source's log odds of disease, which the loss adds to the logit.
+    """Draws one split's disc crops, each with its source's log odds, which the loss adds.
 
     What the camera says about prevalence is thereby already explained, and only the eye is left
     to learn from.
@@ -36,11 +36,11 @@ class GlaucomaCrops:
         )
         self.counts = Counter((row.source, row.glaucoma) for row in self.sampler.rows)
 
-    def plain(self, rng: Generator) -> Sample:
+    def plain(self, rng: Generator) -> TrainingSample:
         row = self.sampler(rng)
         return self._labelled(row, cut(self.workspace.pixels(row), self.regions[row], CROP_PX))
 
-    def augmented(self, rng: Generator) -> Sample:
+    def augmented(self, rng: Generator) -> TrainingSample:
         row = self.sampler(rng)
         region = jitter(self.regions[row], rng, shift=0.025, zoom=0.16)
         # Which rim is thin matters, so up and down may swap but never become sideways.
@@ -51,9 +51,9 @@ class GlaucomaCrops:
             mirror=rng.random() < 0.5,
             stretch=np.exp(rng.normal(0, 0.03)),
         )
-        return self._labelled(row, another_camera(crop, rng) if rng.random() < 0.9 else crop)
+        return self._labelled(row, camera_augmentation(crop, rng) if rng.random() < 0.9 else crop)
 
-    def _labelled(self, row: Row, crop: Pixels) -> Sample:
+    def _labelled(self, row: Row, crop: Pixels) -> TrainingSample:
         diseased, healthy = (self.counts[row.source, label] + 1e-6 for label in (True, False))
         log_odds = math.log(diseased / healthy) / 2  # the sampler draws by the root of a count
         return {

@@ -10,7 +10,7 @@ from ocuscreen.training.fundus.augment import defocused, turn
 
 
 def ungradable(view: Pixels, rng: Generator) -> Pixels:
-    """Out of focus, or with most of the retina lost in a shadow or in glare."""
+    """Defocuses a view, or hides most of its retina in a shadow or in glare."""
     fault = rng.random()
     if fault < 0.5:
         return defocused(view, float(np.exp(rng.uniform(np.log(0.006), np.log(0.025)))))
@@ -26,7 +26,7 @@ def ungradable(view: Pixels, rng: Generator) -> Pixels:
 
 
 def widened(view: Pixels, disc: Floats, rng: Generator) -> Pixels:
-    """A montage, or a wide-field picture, with this one at its centre. `disc` is x, y, diameter."""
+    """Makes a montage or a wide-field picture around this one. `disc` is x, y, diameter."""
     size, scale = len(view), rng.uniform(0.3, 0.48)
     side, canvas = round(size * scale), np.zeros_like(view)
     patch = np.zeros(view.shape[:2], np.uint8)
@@ -65,8 +65,8 @@ def widened(view: Pixels, disc: Floats, rng: Generator) -> Pixels:
     return canvas
 
 
-def strange(view: Pixels, rng: Generator) -> Pixels:
-    """No retina, though often in a retina's colours. `view` is some other picture to start from."""
+def non_retina(view: Pixels, rng: Generator) -> Pixels:
+    """Makes a picture of no retina, often in a retina's colours, from some other picture."""
     size, kind = len(view), rng.random()
     if kind < 0.45:
         picture = _leaves(size, rng)

@@ -32,7 +32,7 @@ class Novelty(nn.Module):
         return distance
 
 
-class Member(nn.Module):
+class EnsembleMember(nn.Module):
     """One backbone with its head. A head that reads only structure needs no backbone."""
 
     def __init__(self, backbone: Backbone | None, head: Head, reference: Batch) -> None:
@@ -43,7 +43,7 @@ class Member(nn.Module):
 
     def forward(self, crops: Tensor, structure: Tensor) -> dict[str, Tensor]:
         cells, sources = (
-            self.backbone.traced(crops) if self.backbone else (structure[:, None], None)
+            self.backbone.with_attention(crops) if self.backbone else (structure[:, None], None)
         )
         # A lone row takes other kernels, whose last bit differs. With a spare row there is never
         # one, so an image gives the same bits alone as in a batch.
@@ -65,9 +65,9 @@ class Member(nn.Module):
 
 
 class DiscNetwork(nn.Module):
-    """An ensemble's members give their passes side by side, and the mean of the rest."""
+    """The glaucoma graph: its members' dropout passes side by side, and their other means."""
 
-    def __init__(self, members: Sequence[Member]) -> None:
+    def __init__(self, members: Sequence[EnsembleMember]) -> None:
         super().__init__()
         self.members = nn.ModuleList(members)
 

@@ -9,7 +9,7 @@ from torch.utils.data import default_collate
 from ocuscreen.progress import tracked
 from ocuscreen.screening.fundus.disc import measure_structure
 from ocuscreen.training.core.loop import Batch, Draw, device
-from ocuscreen.training.core.workspace import replacing
+from ocuscreen.training.core.workspace import atomic_write
 from ocuscreen.training.fundus.backbones import Backbone
 from ocuscreen.training.fundus.outline import OutlineNetwork
 
@@ -21,18 +21,18 @@ def extract(
     draw: Draw,
     count: int,
     backbone: Backbone | None,
-    outliner: OutlineNetwork,
+    segmenter: OutlineNetwork,
     cache: Path,
     seed: int,
 ) -> Batch:
-    """`deep` and `structure` features of about `count` drawn crops, with their labels."""
+    """Computes, and caches, the features and labels of about `count` drawn crops."""
     if not cache.exists():
         rng = np.random.default_rng(seed)
         chunks = []
         for _ in tracked(range(-(-count // CHUNK)), "extracting features"):
             chunk = default_collate([draw(rng) for _ in range(CHUNK)])
             crops = chunk.pop("crop")
-            maps = outliner(crops.to(device())).cpu().numpy()
+            maps = segmenter(crops.to(device())).cpu().numpy()
             features = [
                 measure_structure(*pair).features for pair in zip(crops.numpy(), maps, strict=True)
             ]
@@ -40,7 +40,7 @@ def extract(
             if backbone:
                 chunk["deep"] = backbone(crops.to(device())).mean(1).cpu()
             chunks.append(chunk)
-        with replacing(cache) as partial:
+        with atomic_write(cache) as partial:
             torch.save(joined(*chunks), partial)
     batch: Batch = torch.load(cache, weights_only=True)
     return batch

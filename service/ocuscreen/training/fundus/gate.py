@@ -1,4 +1,4 @@
-"""The whole-image network as it is served: taught further, to judge quality and framing."""
+"""The whole-image network as it is served: trained further, on quality and framing."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -15,42 +15,44 @@ from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.imaging.geometry import Square
 from ocuscreen.inference.bundle import StageRecord
-from ocuscreen.training.core.loop import Batch, Learner, Sample, Schedule, fit, masked_mean
+from ocuscreen.training.core.loop import Batch, Learner, Schedule, TrainingSample, fit, masked_mean
 from ocuscreen.training.core.sampling import Sampler
 from ocuscreen.training.core.workspace import Workspace
 from ocuscreen.training.fundus import degrade
-from ocuscreen.training.fundus.augment import another_camera
+from ocuscreen.training.fundus.augment import camera_augmentation
 from ocuscreen.training.fundus.whole import WholeNetwork
 from ocuscreen.training.fundus.whole_views import framed
 
-JUDGEMENTS = ("gradable", "macula_in_view", "wide_field")
-OUTPUTS = ("modality", "right_eye", "disc_found", "disc", *JUDGEMENTS)
-SPOILT_SHARE, WIDENED_SHARE, STRANGE_SHARE = 0.12, 0.14, 0.3
+QUALITY_OUTPUTS = ("gradable", "macula_in_view", "wide_field")
+OUTPUTS = ("modality", "right_eye", "disc_found", "disc", *QUALITY_OUTPUTS)
+DEGRADED_SHARE, WIDENED_SHARE, NON_RETINA_SHARE = 0.12, 0.14, 0.3
 MACULA_OUT_BELOW, MACULA_IN_ABOVE = 0.3, 0.9
 """From the fovea to the view's edge, in disc diameters. Between the two nothing is taught."""
 
 
 class GateNetwork(Learner):
+    """The whole-image network with a head for gradability, the macula and wide fields."""
+
     def __init__(self, whole: WholeNetwork) -> None:
         super().__init__()
         self.whole = deepcopy(whole).to(memory_format=torch.channels_last)
         width = whole.picture.in_features
-        self.judge = nn.Sequential(nn.BatchNorm1d(width, affine=False), nn.Linear(width, 3))
+        self.quality = nn.Sequential(nn.BatchNorm1d(width, affine=False), nn.Linear(width, 3))
 
-    def pace(self, parameter_name: str) -> float:
-        return 0.5 if "judge" in parameter_name else self.whole.pace(parameter_name)
+    def lr_scale(self, parameter_name: str) -> float:
+        return 0.5 if "quality" in parameter_name else self.whole.lr_scale(parameter_name)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        raw = self.whole.raw(pixels)
-        return *self.whole.answers(raw), *self.judge(raw.features).sigmoid().unbind(1)
+        outputs = self.whole.outputs(pixels)
+        return *self.whole.decode(outputs), *self.quality(outputs.features).sigmoid().unbind(1)
 
     def loss(self, batch: Batch) -> Tensor:
-        raw = self.whole.raw(batch["pixels"])
-        labels = torch.stack([batch[name] for name in JUDGEMENTS], dim=1)
+        outputs = self.whole.outputs(batch["pixels"])
+        labels = torch.stack([batch[name] for name in QUALITY_OUTPUTS], dim=1)
         losses = functional.binary_cross_entropy_with_logits(
-            self.judge(raw.features), labels.nan_to_num(), reduction="none"
+            self.quality(outputs.features), labels.nan_to_num(), reduction="none"
         )
-        return self.whole.errors(raw, batch) + 4 * masked_mean(losses, ~labels.isnan())
+        return self.whole.loss_of(outputs, batch) + 4 * masked_mean(losses, ~labels.isnan())
 
 
 def train_gate(
@@ -81,8 +83,8 @@ def train_gate(
 
 def _sample(
     sampler: Sampler, discs: Mapping[Row, Square], workspace: Workspace, rng: Generator
-) -> Sample:
-    """A judgement that is not known is NaN."""
+) -> TrainingSample:
+    """Draws a picture, at times degraded, with its quality labels. One that is not known is NaN."""
     row = sampler(rng)
     own_field = 1.0 if row.gradable is False else 0.68
     sample = framed(row, workspace.pixels(row), discs.get(row), rng, own_field)
@@ -91,12 +93,12 @@ def _sample(
     macula = 0.0 if room < MACULA_OUT_BELOW else 1.0 if room > MACULA_IN_ABOVE else np.nan
     if row.modality != Modality.FUNDUS:
         gradable = wide = np.nan
-        if chance < STRANGE_SHARE:
+        if chance < NON_RETINA_SHARE:
             view, sample["modality"] = (
-                degrade.strange(view, rng),
+                degrade.non_retina(view, rng),
                 list(Modality).index(Modality.OTHER),
             )
-    elif gradable != 0 and chance < SPOILT_SHARE:
+    elif gradable != 0 and chance < DEGRADED_SHARE:
         view, gradable, macula = degrade.ungradable(view, rng), 0.0, np.nan
         sample |= {"eye_known": np.float32(0), "disc_known": np.float32(0)}
     elif sample["disc_present"] and macula == 1 and chance > 1 - WIDENED_SHARE:
@@ -107,12 +109,14 @@ def _sample(
             1.0,
         )
         sample |= {"eye_known": np.float32(0), "disc_known": np.float32(0)}
-    judgements = dict(zip(JUDGEMENTS, np.array([gradable, macula, wide], np.float32), strict=True))
-    return sample | judgements | {"pixels": another_camera(view, rng, loss=0.35)}
+    quality = dict(
+        zip(QUALITY_OUTPUTS, np.array([gradable, macula, wide], np.float32), strict=True)
+    )
+    return sample | quality | {"pixels": camera_augmentation(view, rng, loss=0.35)}
 
 
 def _gradable(row: Row) -> float:
-    """Where no one said, a photograph that could be graded for glaucoma was probably clear."""
+    """The gradability target. A photograph that was graded for glaucoma is presumed clear."""
     if row.gradable is not None:
         return float(row.gradable)
     clear = row.glaucoma is not None and not row.cataract

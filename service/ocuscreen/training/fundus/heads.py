@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ocuscreen.training.core.loop import Batch, Learner
-from ocuscreen.training.fundus.finetune import glaucoma_loss
+from ocuscreen.training.fundus.backbones import glaucoma_loss
 
 PASSES = 50
 DROPOUT = 0.3
@@ -54,7 +54,7 @@ class Dense(nn.Module):
         return upstream / self.spread
 
 
-class Passes(nn.Module):
+class DropoutPasses(nn.Module):
     """The last layer: one logit for each stored dropout mask."""
 
     masks: Tensor
@@ -78,7 +78,7 @@ class Passes(nn.Module):
 
 
 class Head(Learner):
-    """Called with (deep, structure); gives batch x pass logits."""
+    """Turns (deep, structure) features into batch x pass logits."""
 
     def gradient(self, deep: Tensor, structure: Tensor) -> Tensor | None:
         """The mean logit's gradient at the deep features, for heads that have a heat map."""
@@ -92,7 +92,7 @@ class DeepHead(Head):
     def __init__(self, reference: Batch, widths: Sequence[int] = (PROJECTION_WIDTH,)) -> None:
         super().__init__()
         self.dense = Dense(reference["deep"], widths)
-        self.passes = Passes(self.dense.width)
+        self.passes = DropoutPasses(self.dense.width)
 
     def forward(self, deep: Tensor, structure: Tensor) -> Tensor:
         logits: Tensor = self.passes(self.dense(deep))
@@ -106,7 +106,7 @@ class StructuralHead(Head):
     def __init__(self, reference: Batch) -> None:
         super().__init__()
         self.dense = Dense(reference["structure"], [PROJECTION_WIDTH])
-        self.passes = Passes(self.dense.width)
+        self.passes = DropoutPasses(self.dense.width)
 
     def forward(self, deep: Tensor, structure: Tensor) -> Tensor:
         logits: Tensor = self.passes(self.dense(structure))
@@ -122,7 +122,7 @@ class FusionHead(Head):
     def __init__(self, reference: Batch, *, by_uncertainty: bool = True) -> None:
         super().__init__()
         self.deep, self.structural = DeepHead(reference), StructuralHead(reference)
-        self.passes = Passes(2 * PROJECTION_WIDTH)
+        self.passes = DropoutPasses(2 * PROJECTION_WIDTH)
         self.by_uncertainty = by_uncertainty
 
     def _weights(self, projection: Tensor) -> tuple[Tensor, Tensor]:

@@ -14,10 +14,10 @@ from ocuscreen.evaluation.data.manifest import Row, read_mask
 from ocuscreen.imaging.geometry import Square, cut
 from ocuscreen.inference.bundle import StageRecord
 from ocuscreen.training.core.layers import Pyramid, Standardise
-from ocuscreen.training.core.loop import Batch, Learner, Sample, Schedule, fit, masked_mean
+from ocuscreen.training.core.loop import Batch, Learner, Schedule, TrainingSample, fit, masked_mean
 from ocuscreen.training.core.sampling import Sampler
 from ocuscreen.training.core.workspace import Workspace
-from ocuscreen.training.fundus.augment import another_camera, jitter, turn
+from ocuscreen.training.fundus.augment import camera_augmentation, jitter, turn
 from ocuscreen.training.fundus.backbones import CROP_PX
 
 _read_mask = lru_cache(maxsize=512)(read_mask)
@@ -30,7 +30,7 @@ class OutlineNetwork(Learner):
         self.pyramid = Pyramid(levels=(1, 2, 3), width=32)
         self.regions = nn.Conv2d(32, 2, 1)
 
-    def pace(self, parameter_name: str) -> float:
+    def lr_scale(self, parameter_name: str) -> float:
         return 0.5 if "encoder" in parameter_name else 1.0
 
     def forward(self, crops: Tensor) -> Tensor:
@@ -81,7 +81,7 @@ def train_outlines(
 
 def _sample(
     sampler: Sampler, regions: Mapping[Row, Square], workspace: Workspace, rng: Generator
-) -> Sample:
+) -> TrainingSample:
     row = sampler(rng)
     pixels = workspace.pixels(row)
     region = jitter(regions[row], rng, shift=0.03, zoom=0.25)
@@ -97,7 +97,7 @@ def _sample(
     if row.mask:
         mask = move(cut(_read_mask(row.mask, *pixels.shape[1::-1]), region, CROP_PX))
     return {
-        "crop": another_camera(move(cut(pixels, region, CROP_PX)), rng),
+        "crop": camera_augmentation(move(cut(pixels, region, CROP_PX)), rng),
         "mask": mask,
         "mask_known": mask.any(axis=(0, 1)).astype(np.float32),
         "cdr": np.float32(row.vertical_cdr or 0),

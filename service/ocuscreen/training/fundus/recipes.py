@@ -21,7 +21,8 @@ from ocuscreen.inference.fundus import FEATURE_COUNT, FundusBundle, FundusDescri
 from ocuscreen.training.baselines import cad_eye
 from ocuscreen.training.core.export import export
 from ocuscreen.training.core.loop import Schedule, fit
-from ocuscreen.training.core.recipe import Recipe, TrainingRun, learnable, record_of
+from ocuscreen.training.core.recipe import Recipe, TrainingRun, record_of
+from ocuscreen.training.core.sampling import training_rows
 from ocuscreen.training.core.workspace import Workspace
 from ocuscreen.training.fundus import gate, retina
 from ocuscreen.training.fundus.backbones import CROP_DIAMETERS, CROP_PX, Transformer
@@ -31,9 +32,9 @@ from ocuscreen.training.fundus.retina_views import (
     RETINA_FINDINGS,
     RETINA_OUTPUTS,
     RetinaViews,
-    teaches_retina,
+    has_retina_labels,
 )
-from ocuscreen.training.fundus.stages import Plan, Stages
+from ocuscreen.training.fundus.stages import GlaucomaPlan, GlaucomaStages
 from ocuscreen.training.fundus.whole_views import SIZE_PX
 
 COARSE_PX, FINE_PX = 320, 448
@@ -46,15 +47,15 @@ class FundusRecipe(Recipe):
 
     @abstractmethod
     def retrained(
-        self, bundle: FundusBundle, rows: Sequence[Row], order: TrainingRun
+        self, bundle: FundusBundle, rows: Sequence[Row], run: TrainingRun
     ) -> FundusBundle:
-        """With new networks, and the record of their training."""
+        """The bundle with new networks, and the record of their training."""
 
-    def train(self, order: TrainingRun) -> tuple[FundusBundle, str]:
-        rows = learnable(order)
-        bundle = self.retrained(read_bundle(FundusDescription, order.models_dir), rows, order)
+    def train(self, run: TrainingRun) -> tuple[FundusBundle, str]:
+        rows = training_rows(run)
+        bundle = self.retrained(read_bundle(FundusDescription, run.models_dir), rows, run)
         kept = {f: c for f, c in bundle.description.findings.items() if f not in self.replaces}
-        bundle = bundle.described(version=order.version, findings=kept)
+        bundle = bundle.described(version=run.version, findings=kept)
         # Thresholds are fitted on what the exported graphs say through the serving code.
         validation = [
             row
@@ -70,31 +71,31 @@ class FundusRecipe(Recipe):
 
 
 @dataclass(frozen=True)
-class GlaucomaRecipe(Plan, FundusRecipe):
+class GlaucomaRecipe(GlaucomaPlan, FundusRecipe):
     """Trains the gate, the outlines and the glaucoma network."""
 
     replaces = (Finding.GLAUCOMA,)
 
     def retrained(
-        self, bundle: FundusBundle, rows: Sequence[Row], order: TrainingRun
+        self, bundle: FundusBundle, rows: Sequence[Row], run: TrainingRun
     ) -> FundusBundle:
-        workspace = order.workspace
-        stages = Stages(self, self.summary, rows, workspace)
+        workspace = run.workspace
+        stages = GlaucomaStages(self, self.summary, rows, workspace)
         whole, after_whole = stages.whole()
-        judge = stages.gate(whole, after_whole)
+        gate_network = stages.gate(whole, after_whole)
         regions = stages.regions(whole, after_whole)
-        outliner, after_outline = stages.outline(regions, after_whole)
+        segmenter, after_outline = stages.outline(regions, after_whole)
         members = []
         for seed in range(workspace.seed, workspace.seed + self.members):
             backbone, after_backbone = stages.backbone(regions, after_whole, seed)
             after = [after_outline, after_backbone]
-            members.append(stages.member(regions, backbone, outliner, after, seed))
-        files = glaucoma_graphs(judge, outliner, DiscNetwork(members))
+            members.append(stages.member(regions, backbone, segmenter, after, seed))
+        files = glaucoma_graphs(gate_network, segmenter, DiscNetwork(members))
         sizes = {"whole_px": SIZE_PX, "crop_px": CROP_PX, "crop_diameters": CROP_DIAMETERS}
         used = [row for row in rows if row in regions or row.view == "whole"]
         return replace(bundle, files={**bundle.files, **files}).described(
             preprocessing=bundle.description.preprocessing.model_copy(update=sizes),
-            training=record_of(self, order, used, stages.records),
+            training=record_of(self, run, used, stages.records),
         )
 
 
@@ -108,18 +109,18 @@ class WholeRetinaRecipe(FundusRecipe):
     def network(
         self, rows: Sequence[Row], workspace: Workspace
     ) -> tuple[nn.Module, int, RetinaView, list[StageRecord]]:
-        """The network, the size and view of its input, and its stages."""
+        """Trains the network, and gives it with the size and view of its input and its stages."""
 
     def retrained(
-        self, bundle: FundusBundle, rows: Sequence[Row], order: TrainingRun
+        self, bundle: FundusBundle, rows: Sequence[Row], run: TrainingRun
     ) -> FundusBundle:
-        rows = [row for row in rows if teaches_retina(row)]
-        network, size, view, records = self.network(rows, order.workspace)
+        rows = [row for row in rows if has_retina_labels(row)]
+        network, size, view, records = self.network(rows, run.workspace)
         sizes = {"retina_px": size, "retina_view": view}
         files = {**bundle.files, "retina.onnx": retina_graph(network, size)}
         return replace(bundle, files=files).described(
             preprocessing=bundle.description.preprocessing.model_copy(update=sizes),
-            retina_training=record_of(self, order, rows, records),
+            retina_training=record_of(self, run, rows, records),
             outputs=bundle.description.outputs.model_copy(update={"retina": list(RETINA_OUTPUTS)}),
             grade_logits={},
         )
@@ -167,12 +168,14 @@ def retina_graph(network: nn.Module, size: int) -> bytes:
 
 
 def glaucoma_graphs(
-    judge: gate.GateNetwork, outliner: OutlineNetwork, disc: DiscNetwork
+    gate_network: gate.GateNetwork, segmenter: OutlineNetwork, disc: DiscNetwork
 ) -> dict[str, bytes]:
     inputs = {"crops": _pictures(CROP_PX), "structure": torch.zeros(2, FEATURE_COUNT)}
     return {
-        "whole.onnx": export(judge, {"pixels": _pictures(SIZE_PX)}, gate.OUTPUTS, halved=True),
-        "outline.onnx": export(outliner, {"crops": _pictures(CROP_PX)}, ["regions"], halved=True),
+        "whole.onnx": export(
+            gate_network, {"pixels": _pictures(SIZE_PX)}, gate.OUTPUTS, halved=True
+        ),
+        "outline.onnx": export(segmenter, {"crops": _pictures(CROP_PX)}, ["regions"], halved=True),
         "disc.onnx": export(
             disc,
             inputs,

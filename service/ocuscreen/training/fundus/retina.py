@@ -27,7 +27,7 @@ LEAST_CHANCE, MOST_CHANCE = 0.002, 0.98
 LOSS_WEIGHTS = {"diabetic_retinopathy": 1.5, "grade_3": 0.5, "grade_4": 0.5, "cataract": 0.7}
 
 
-class Encoder(nn.Module):
+class RetinaEncoder(nn.Module):
     """A pretrained network's last feature map. Its first stages, which cost the most, are fixed."""
 
     def __init__(self, name: str, fixed_stages: int) -> None:
@@ -64,7 +64,9 @@ def retina_loss(logits: Tensor, batch: Batch) -> Tensor:
 
 
 class RetinaTuner(Learner):
-    def __init__(self, encoder: Encoder) -> None:
+    """An encoder with a linear readout of its pooled features, as it is trained."""
+
+    def __init__(self, encoder: RetinaEncoder) -> None:
         super().__init__()
         self.encoder = encoder
         self.normalise = nn.BatchNorm1d(2 * encoder.width, affine=False, momentum=0.03)
@@ -77,7 +79,7 @@ class RetinaTuner(Learner):
         logits: Tensor = self.readout(functional.dropout(features, DROPOUT, self.training))
         return logits
 
-    def pace(self, parameter_name: str) -> float:
+    def lr_scale(self, parameter_name: str) -> float:
         return 0.15 if "readout" in parameter_name else 1.0
 
     def loss(self, batch: Batch) -> Tensor:
@@ -85,7 +87,7 @@ class RetinaTuner(Learner):
 
 
 class RetinaNetwork(nn.Module):
-    """As it is exported: the dropout passes, the novelty and each finding's Grad-CAM."""
+    """The retina graph: dropout passes, novelty and each finding's Grad-CAM."""
 
     masks: Tensor
 
@@ -118,7 +120,7 @@ def tune(
 ) -> tuple[RetinaTuner, list[StageRecord]]:
     """Trains at each picture size in turn. Small ones teach the coarse signs at half the cost."""
     torch.manual_seed(workspace.seed)
-    tuner = RetinaTuner(Encoder(MOBILENET_V3, fixed_stages=3))
+    tuner = RetinaTuner(RetinaEncoder(MOBILENET_V3, fixed_stages=3))
     checkpoint, records = Path(), []
     for size, schedule in schedules.items():
         checkpoint = workspace.checkpoint(f"retina-{size}", rows, schedule, checkpoint.name)

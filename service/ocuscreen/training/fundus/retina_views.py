@@ -12,10 +12,10 @@ from ocuscreen.domain.findings import PROLIFERATIVE_GRADE, REFERABLE_GRADE, SEVE
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.evaluation.data.manifest import Row, Split
 from ocuscreen.imaging.geometry import aperture, cut, field_of_view
-from ocuscreen.training.core.loop import Sample
+from ocuscreen.training.core.loop import TrainingSample
 from ocuscreen.training.core.sampling import Sampler
 from ocuscreen.training.core.workspace import Workspace
-from ocuscreen.training.fundus.augment import another_camera, defocused, jitter, turn
+from ocuscreen.training.fundus.augment import camera_augmentation, defocused, jitter, turn
 
 RETINA_FINDINGS = (
     Finding.DIABETIC_RETINOPATHY,
@@ -35,7 +35,7 @@ of the others.
 """
 
 
-def teaches_retina(row: Row) -> bool:
+def has_retina_labels(row: Row) -> bool:
     photograph = row.modality == Modality.FUNDUS and row.view == "whole"
     return photograph and row.gradable is not False and bool(row.labels or row.normal is not None)
 
@@ -66,6 +66,8 @@ def targets(row: Row) -> tuple[Floats, Floats]:
 
 
 class RetinaViews:
+    """Draws one split's photographs, plain or augmented, with their targets."""
+
     def __init__(
         self,
         rows: Sequence[Row],
@@ -77,7 +79,7 @@ class RetinaViews:
         self._workspace, self._size, self._enhance = workspace, size, enhance
         self._field = cache(lambda row: field_of_view(workspace.pixels(row)))
         self.sampler = Sampler(
-            [row for row in rows if teaches_retina(row)],
+            [row for row in rows if has_retina_labels(row)],
             split,
             _group,
             lambda row: 0.2 if row.labels.keys() == {Finding.GLAUCOMA} else 1.0,
@@ -85,14 +87,14 @@ class RetinaViews:
             balance=0.3,
         )
 
-    def plain(self, rng: Generator) -> Sample:
+    def plain(self, rng: Generator) -> TrainingSample:
         return self.of(self.sampler(rng))
 
-    def of(self, row: Row) -> Sample:
+    def of(self, row: Row) -> TrainingSample:
         pixels = self._workspace.pixels(row)
         return self._sample(cut(pixels, self._field(row), self._size), *targets(row))
 
-    def augmented(self, rng: Generator) -> Sample:
+    def augmented(self, rng: Generator) -> TrainingSample:
         row = self.sampler(rng)
         pixels = self._workspace.pixels(row)
         region, narrowed = jitter(self._field(row), rng, 0.012, 0.06), rng.random() < 0.15
@@ -111,14 +113,14 @@ class RetinaViews:
             view = blurred if rng.random() < 0.5 else defocused(view, sigma)
             weights = np.array([name == Finding.CATARACT for name in RETINA_OUTPUTS], np.float32)
             values = np.zeros_like(values)
-        return self._sample(another_camera(view, rng, loss=0.4), values, weights)
+        return self._sample(camera_augmentation(view, rng, loss=0.4), values, weights)
 
-    def _sample(self, view: Pixels, values: Floats, weights: Floats) -> Sample:
+    def _sample(self, view: Pixels, values: Floats, weights: Floats) -> TrainingSample:
         return {"pixels": self._enhance(view), "targets": values, "weights": weights}
 
 
 def _group(row: Row) -> tuple[str, object]:
-    """Its source and its rarest disease."""
+    """A row's sampling group: its source and its rarest disease."""
     rarest_first = (Finding.HYPERTENSIVE_RETINOPATHY, Finding.AMD, Finding.CATARACT)
     diseases = [finding for finding in rarest_first if row.label(finding)]
     return row.source, (*diseases, row.dr_grade or (row.other_abnormality, row.normal))[0]

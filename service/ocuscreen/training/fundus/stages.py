@@ -13,11 +13,10 @@ from ocuscreen.inference.bundle import StageRecord
 from ocuscreen.training.baselines.classical import best_classical
 from ocuscreen.training.core.loop import Batch, Schedule, device, fit
 from ocuscreen.training.core.workspace import Workspace
-from ocuscreen.training.fundus.backbones import CROP_DIAMETERS, Backbone, pretrained
+from ocuscreen.training.fundus.backbones import CROP_DIAMETERS, Backbone, FineTuner, pretrained
 from ocuscreen.training.fundus.crops import GlaucomaCrops
-from ocuscreen.training.fundus.disc import Member
+from ocuscreen.training.fundus.disc import EnsembleMember
 from ocuscreen.training.fundus.features import drawing_from, extract, joined
-from ocuscreen.training.fundus.finetune import FineTuner
 from ocuscreen.training.fundus.gate import GateNetwork, train_gate
 from ocuscreen.training.fundus.heads import FusionHead, Head
 from ocuscreen.training.fundus.outline import OutlineNetwork, train_outlines
@@ -36,7 +35,9 @@ MIN_DISC_CHANCE = 0.5
 
 
 @dataclass(frozen=True)
-class Plan:
+class GlaucomaPlan:
+    """A glaucoma recipe's networks and schedules."""
+
     network: str | None = DINOV2
     """The backbone's name in timm."""
     make_head: Callable[[Batch], Head] | None = FusionHead
@@ -51,10 +52,10 @@ class Plan:
 
 
 @dataclass
-class Stages:
-    """`rows` are the train and validation splits, and nothing else."""
+class GlaucomaStages:
+    """Trains the stages of a plan. `rows` are the train and validation splits, and no other."""
 
-    recipe: Plan
+    recipe: GlaucomaPlan
     summary: str
     rows: Sequence[Row]
     workspace: Workspace
@@ -117,10 +118,10 @@ class Stages:
         self,
         regions: Mapping[Row, Square],
         backbone: Backbone | None,
-        outliner: OutlineNetwork,
+        segmenter: OutlineNetwork,
         after: Sequence[Path],
         seed: int,
-    ) -> Member:
+    ) -> EnsembleMember:
         schedule, inputs = self.recipe.head, [path.name for path in after]
         training, validation = self._crops(regions)
         plain, augmented, held_out = (
@@ -128,7 +129,7 @@ class Stages:
                 draw,
                 count,
                 backbone,
-                outliner,
+                segmenter,
                 self.workspace.checkpoint(name, [], inputs, count),
                 seed,
             )
@@ -140,14 +141,14 @@ class Stages:
         )
         features = joined(plain, augmented)
         if self.recipe.make_head is None:
-            return Member(backbone, best_classical(features, held_out), plain)
+            return EnsembleMember(backbone, best_classical(features, held_out), plain)
         torch.manual_seed(seed)
         head = self.recipe.make_head(features)
         checkpoint = self.workspace.checkpoint("head", [], inputs, schedule, self.summary)
         self.records.append(
             fit(head, drawing_from(features), drawing_from(held_out), schedule, checkpoint, seed)
         )
-        return Member(backbone, head, plain)
+        return EnsembleMember(backbone, head, plain)
 
     def _crops(self, regions: Mapping[Row, Square]) -> tuple[GlaucomaCrops, GlaucomaCrops]:
         return (

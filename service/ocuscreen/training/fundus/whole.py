@@ -22,7 +22,7 @@ from ocuscreen.progress import tracked
 from ocuscreen.training.core.layers import Pyramid, Standardise
 from ocuscreen.training.core.loop import Batch, Learner, Schedule, device, fit, masked_mean
 from ocuscreen.training.core.sampling import Sampler
-from ocuscreen.training.core.workspace import Workspace, fingerprint, identity, replacing
+from ocuscreen.training.core.workspace import Workspace, atomic_write, content_key, fingerprint
 from ocuscreen.training.fundus.whole_views import SIZE_PX, TYPICAL_DISC, whole_sample
 
 GRID = SIZE_PX // 16
@@ -30,7 +30,7 @@ SELF_LABELLED_ROWS = 1500
 SELF_LABEL_CONFIDENCE = 0.85
 
 
-class Raw(NamedTuple):
+class WholeOutputs(NamedTuple):
     features: Tensor
     picture: Tensor
     """A logit for each modality, and one for a right eye."""
@@ -53,23 +53,23 @@ class WholeNetwork(Learner):
         centres = torch.cartesian_prod(steps, steps).flip(1)
         self.register_buffer("centres", centres, persistent=False)
 
-    def pace(self, parameter_name: str) -> float:
+    def lr_scale(self, parameter_name: str) -> float:
         return 0.4 if "encoder" in parameter_name else 1.0
 
-    def raw(self, pixels: Tensor) -> Raw:
+    def outputs(self, pixels: Tensor) -> WholeOutputs:
         merged, coarsest = self.pyramid(self.standardise(pixels))
         cells = self.cells(merged).flatten(2).transpose(1, 2)
         places = functional.pad(cells[..., 0] - 3, (0, 1))
         discs = torch.cat([self.centres + cells[..., 1:3] / GRID, cells[..., 3:] / 2], dim=2)
         features = coarsest.mean((2, 3))
-        return Raw(features, self.picture(features), places, discs)
+        return WholeOutputs(features, self.picture(features), places, discs)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        return self.answers(self.raw(pixels))
+        return self.decode(self.outputs(pixels))
 
-    def answers(self, raw: Raw) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def decode(self, outputs: WholeOutputs) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Probabilities of each modality, of a right eye and of a disc; its x, y and diameter."""
-        _, picture, places, discs = raw
+        _, picture, places, discs = outputs
         chances = places.softmax(1)[:, :-1]
         best = discs.gather(1, chances.argmax(1)[:, None, None].expand(-1, 1, 3))
         # Cells that point at the same disc as the likeliest one vote together.
@@ -81,10 +81,10 @@ class WholeNetwork(Learner):
         return picture[:, :-1].softmax(1), picture[:, -1].sigmoid(), found, disc
 
     def loss(self, batch: Batch) -> Tensor:
-        return self.errors(self.raw(batch["pixels"]), batch)
+        return self.loss_of(self.outputs(batch["pixels"]), batch)
 
-    def errors(self, raw: Raw, batch: Batch) -> Tensor:
-        _, picture, places, discs = raw
+    def loss_of(self, outputs: WholeOutputs, batch: Batch) -> Tensor:
+        _, picture, places, discs = outputs
         disc, present = batch["disc"], batch["disc_present"]
         distance = (self.centres - disc[:, None, :2]).norm(dim=2)
         near = (-((distance / (0.25 * disc[:, 2:]).clamp(min=0.5 / GRID)) ** 2) / 2).softmax(1)
@@ -126,18 +126,18 @@ def find_discs(
     """The disc of each row in which the network is at least that sure of one."""
     notes = checkpoint.with_suffix(".discs.json")
     seen = json.loads(notes.read_text()) if notes.exists() else {}
-    keys = {row: fingerprint(identity(row.path)) for row in rows}
+    keys = {row: fingerprint(content_key(row.path)) for row in rows}
     for row in tracked([row for row in rows if keys[row] not in seen], "finding discs"):
         pixels = workspace.pixels(row)
         field = field_of_view(pixels).snapped()
         *_, found, disc = network(torch.from_numpy(cut(pixels, field, SIZE_PX))[None].to(device()))
         seen[keys[row]] = found.item(), astuple(field.part(*disc[0].tolist()))
-    with replacing(notes) as partial_notes:
+    with atomic_write(notes) as partial_notes:
         partial_notes.write_text(json.dumps(seen))
     return {row: Square(*seen[key][1]) for row, key in keys.items() if seen[key][0] >= confidence}
 
 
-def teaches_whole(row: Row) -> bool:
+def has_whole_labels(row: Row) -> bool:
     labelled = row.mask or row.eye or row.gradable is not None
     return row.view == "whole" and bool(labelled or row.modality != Modality.FUNDUS)
 
@@ -148,7 +148,7 @@ def train_whole(
     """Learns from the few drawn discs, then from its own sure answers on many more cameras."""
     torch.manual_seed(workspace.seed)
     network = WholeNetwork()
-    rows = [row for row in rows if teaches_whole(row)]
+    rows = [row for row in rows if has_whole_labels(row)]
     discs = drawn_discs(rows, workspace)
 
     def run(stage: str, rows: Sequence[Row], steps: int) -> tuple[Path, StageRecord]:

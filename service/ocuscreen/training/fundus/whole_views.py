@@ -11,10 +11,10 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.vocabulary import Eye, Modality
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.imaging.geometry import Square, aperture, cut, field_of_view, lit
-from ocuscreen.training.core.loop import Sample
+from ocuscreen.training.core.loop import TrainingSample
 from ocuscreen.training.core.sampling import Sampler
 from ocuscreen.training.core.workspace import Workspace
-from ocuscreen.training.fundus.augment import another_camera, jitter, turn
+from ocuscreen.training.fundus.augment import camera_augmentation, jitter, turn
 
 SIZE_PX = 224
 TYPICAL_DISC = 0.15
@@ -25,16 +25,16 @@ FOVEA_DIAMETERS = 2.5
 
 def whole_sample(
     sampler: Sampler, discs: Mapping[Row, Square], workspace: Workspace, rng: Generator
-) -> Sample:
+) -> TrainingSample:
     row = sampler(rng)
     sample = framed(row, workspace.pixels(row), discs.get(row), rng, own_field=0.5)
-    return sample | {"pixels": another_camera(sample["pixels"], rng)}
+    return sample | {"pixels": camera_augmentation(sample["pixels"], rng)}
 
 
 def framed(
     row: Row, pixels: Pixels, disc: Square | None, rng: Generator, own_field: float
-) -> Sample:
-    """The picture as some operator might have framed it. `own_field` is the chance of its own."""
+) -> TrainingSample:
+    """Frames a picture as some operator might have. `own_field` is the chance of its own field."""
     field = field_of_view(pixels)
     narrowed = disc is not None and rng.random() > own_field
     region = _narrower(field, disc, rng) if disc and narrowed else jitter(field, rng, 0.025, 0.15)
@@ -82,7 +82,7 @@ def framed(
 
 
 def _fovea(row: Row, disc: Square, field: Square) -> tuple[float, float] | None:
-    """Temporal to the disc: by the eye's label, or else where a disc off centre leaves room."""
+    """Estimates the fovea's place, temporal to the disc. None where the eye cannot be told."""
     off_centre = (disc.x - field.x) / field.side
     if not row.eye and abs(off_centre) < 0.15:
         return None

@@ -29,8 +29,8 @@ def reframed(band: Band, rng: Generator, least_width: float) -> Band:
     )
 
 
-def another_device(flat: Pixels, rng: Generator) -> Pixels:
-    """Tone curve, fall-off with depth, shadows, resolution, speckle and compression."""
+def device_augmentation(flat: Pixels, rng: Generator) -> Pixels:
+    """Varies tone curve, fall-off with depth, shadows, resolution, speckle and compression."""
     height, width = flat.shape
     light: Pixels = (flat.astype(np.float32) / 190) ** np.float32(np.exp(rng.normal(0, 0.25)))
     light *= np.float32(np.exp(rng.normal(0, 0.13)))

@@ -13,11 +13,11 @@ from ocuscreen.training.fundus.heads import DROPOUT, PASSES
 WIDTH_PX, HEIGHT_PX = 320, 128
 CELL_PX = 8
 CHANNELS = 64
-DOUBT = 0.003
+LABEL_SMOOTHING = 0.003
 """Label smoothing."""
 
 
-class Merged(nn.Module):
+class PyramidEncoder(nn.Module):
     """MobileNetV4-small, with its two coarsest maps merged into one of 8-pixel cells."""
 
     channels = CHANNELS
@@ -53,7 +53,7 @@ class Merged(nn.Module):
         return merged
 
 
-class Plain(nn.Module):
+class ClassifierEncoder(nn.Module):
     """A classifier's own last map."""
 
     def __init__(self, name: str) -> None:
@@ -67,7 +67,7 @@ class Plain(nn.Module):
 
 
 class ScanNetwork(Learner):
-    """Each output attends to the cells where its own evidence is strongest.
+    """Reads a B-scan. Each output attends to the cells where its own evidence is strongest.
 
     So one small lesion can decide a scan, and the map that is shown is the one that decided. A
     `direct` network averages its cells instead, as a stock classifier does.
@@ -80,7 +80,7 @@ class ScanNetwork(Learner):
     def __init__(self, backbone: str, outputs: int, *, direct: bool) -> None:
         super().__init__()
         self.direct = direct
-        self.encoder = Plain(backbone) if direct else Merged(backbone)
+        self.encoder = ClassifierEncoder(backbone) if direct else PyramidEncoder(backbone)
         channels = self.encoder.channels
         self.readout = nn.Linear(channels, outputs)
         nn.init.constant_(self.readout.bias, 0 if direct else -3)
@@ -91,7 +91,7 @@ class ScanNetwork(Learner):
         self.register_buffer("whitening", torch.eye(channels))
         self.encoder.to(memory_format=torch.channels_last)
 
-    def pace(self, parameter_name: str) -> float:
+    def lr_scale(self, parameter_name: str) -> float:
         return 0.4 if "pretrained" in parameter_name else 2.0
 
     def cells(self, scans: Tensor) -> Tensor:
@@ -122,7 +122,9 @@ class ScanNetwork(Learner):
         logits = self._logits(functional.dropout(terms, DROPOUT, self.training).sum(2, True))
         known = batch["known"]
         misses = functional.binary_cross_entropy_with_logits(
-            logits[..., 0], batch["labels"] * (1 - 2 * DOUBT) + DOUBT, reduction="none"
+            logits[..., 0],
+            batch["labels"] * (1 - 2 * LABEL_SMOOTHING) + LABEL_SMOOTHING,
+            reduction="none",
         )
         loss = masked_mean(misses, known)
         if self.direct:
@@ -137,8 +139,8 @@ class ScanNetwork(Learner):
         return loss + cellwise + 0.3 * masked_mean(1 - overlap, outlined)
 
     @torch.no_grad()
-    def remember(self, scans: Tensor) -> None:
-        """Takes these scans' mean cells as what is usual."""
+    def fit_novelty(self, scans: Tensor) -> None:
+        """Fits the mean and covariance from which novelty is measured to these scans."""
         features = torch.cat(
             [self.eval().cells(part).mean((1, 2)) for part in torch.split(scans, 16)]
         )

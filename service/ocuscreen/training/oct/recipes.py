@@ -1,19 +1,16 @@
 """The OCT recipes: from a manifest to a calibrated bundle."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import torch
-from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from ocuscreen.domain.amd import MODEL_LABELLED, Biomarker
 from ocuscreen.evaluation.calibration.oct import calibrated_oct
-from ocuscreen.evaluation.calibration.temperature import LEAST_OF_EACH_CLASS
 from ocuscreen.evaluation.cards.oct import oct_card
-from ocuscreen.evaluation.scoring import ScoredScan, score_scans
+from ocuscreen.evaluation.scoring import score_scans
 from ocuscreen.inference.bundle import Bundle, Calibration
 from ocuscreen.inference.oct import (
     GRAPH,
@@ -21,20 +18,18 @@ from ocuscreen.inference.oct import (
     OPTIC_DISC,
     RETINA,
     RULES_FILE,
-    Labelling,
     OctBundle,
     OctDescription,
     read_oct_bundle,
 )
 from ocuscreen.training.core.export import export
 from ocuscreen.training.core.loop import Schedule, device, fit
-from ocuscreen.training.core.recipe import Recipe, TrainingRun, learnable, record_of
+from ocuscreen.training.core.recipe import Recipe, TrainingRun, record_of
+from ocuscreen.training.core.sampling import training_rows
 from ocuscreen.training.oct import model_labels
 from ocuscreen.training.oct.network import HEIGHT_PX, WIDTH_PX, ScanNetwork
-from ocuscreen.training.oct.samples import Samples
+from ocuscreen.training.oct.samples import ScanSamples
 
-MIN_KAPPA, MIN_AUC = 0.7, 0.9
-"""What a model-labelled biomarker must reach to be given a detector."""
 USUAL_SCANS = 400
 
 
@@ -48,8 +43,8 @@ class OctRecipe(Recipe):
     direct: bool = False
     """A stock classifier, which is never shown where a lesion lies."""
 
-    def train(self, order: TrainingRun) -> tuple[OctBundle, str]:
-        bundle = _train(self, order)
+    def train(self, run: TrainingRun) -> tuple[OctBundle, str]:
+        bundle = _train(self, run)
         return bundle, oct_card(bundle)
 
 
@@ -70,70 +65,50 @@ OCT_RECIPES = {
 }
 
 
-def _train(recipe: OctRecipe, order: TrainingRun) -> OctBundle:
-    workspace, rows = order.workspace, learnable(order)
+def _train(recipe: OctRecipe, run: TrainingRun) -> OctBundle:
+    workspace, rows = run.workspace, training_rows(run)
     outputs = [*map(str, [*recipe.biomarkers, *OCT_FINDINGS]), RETINA, OPTIC_DISC]
-    looked_at, discs = model_labels.agreed(), model_labels.optic_discs()
-    training = Samples(rows, "train", outputs, workspace, looked_at, discs)
-    validation = Samples(rows, "validation", outputs, workspace, looked_at, discs)
+    model_labelled, discs = model_labels.agreed(), model_labels.optic_discs()
+    training = ScanSamples(rows, "train", outputs, workspace, model_labelled, discs)
+    validation = ScanSamples(rows, "validation", outputs, workspace, model_labelled, discs)
     torch.manual_seed(workspace.seed)
     network = ScanNetwork(recipe.backbone, len(outputs), direct=recipe.direct)
-    inputs = recipe.backbone, outputs, recipe.scan, looked_at, discs
+    inputs = recipe.backbone, outputs, recipe.scan, model_labelled, discs
     checkpoint = workspace.checkpoint("scan", rows, *inputs)
     record = fit(network, training, validation, recipe.scan, checkpoint, workspace.seed)
 
     scans = training.sampler.rows
     usual = np.stack([training.as_served(row) for row in scans[:: -(-len(scans) // USUAL_SCANS)]])
-    network.remember(torch.from_numpy(usual).to(device()))
+    network.fit_novelty(torch.from_numpy(usual).to(device()))
     example = {"scans": torch.zeros(2, HEIGHT_PX, WIDTH_PX, dtype=torch.uint8)}
     files = {
         f"{GRAPH}.onnx": export(network, example, ["logits", "maps", "novelty"], halved=True),
         RULES_FILE: Path(__file__).with_name(RULES_FILE).read_bytes(),
     }
     description = OctDescription(
-        version=order.version,
+        version=run.version,
         width_px=WIDTH_PX,
         height_px=HEIGHT_PX,
         outputs=outputs,
-        gate=read_oct_bundle(order.models_dir).description.gate,
+        gate=read_oct_bundle(run.models_dir).description.gate,
         findings=dict.fromkeys(OCT_FINDINGS, Calibration()),
-        training=record_of(recipe, order, scans + training.others, [record]),
+        training=record_of(recipe, run, scans + training.others, [record]),
     )
     bundle = Bundle(description, files)
     # Thresholds are fitted on what the exported graph says through the serving code.
     scored = score_scans(validation.sampler.rows, bundle)
     labelling = {
-        m: _labelling(m, scored, looked_at) for m in recipe.biomarkers if m in MODEL_LABELLED
+        m: model_labels.labelling_of(m, scored, model_labelled)
+        for m in recipe.biomarkers
+        if m in MODEL_LABELLED
     }
-    detectors = [m for m in recipe.biomarkers if m not in labelling or _suffices(labelling[m])]
+    detectors = [
+        m for m in recipe.biomarkers if m not in labelling or model_labels.is_reliable(labelling[m])
+    ]
     return calibrated_oct(
         bundle.described(labelling=labelling),
         scored,
         at_site=False,
         detectors=detectors,
-        more_labels=looked_at,
+        more_labels=model_labelled,
     )
-
-
-def _labelling(
-    marker: Biomarker, scored: Sequence[ScoredScan], looked_at: Mapping[str, Mapping[str, bool]]
-) -> Labelling:
-    first, second = np.array(list(model_labels.passes(marker).values())).T
-    cases = [case for case in scored if marker in looked_at.get(case.row.name, {})]
-    labels = [looked_at[case.row.name][marker] for case in cases]
-    auc = None
-    if min(sum(labels), len(labels) - sum(labels)) >= LEAST_OF_EACH_CLASS:
-        auc = round(
-            roc_auc_score(labels, [case.strongest(marker).logits.mean() for case in cases]), 3
-        )
-    return Labelling(
-        scans=len(first),
-        positives=int((first & second).sum()),
-        kappa=round(cohen_kappa_score(first, second), 2),
-        validation_positives=sum(labels),
-        validation_auc=auc,
-    )
-
-
-def _suffices(labelling: Labelling) -> bool:
-    return labelling.kappa >= MIN_KAPPA and (labelling.validation_auc or 0) >= MIN_AUC

@@ -17,10 +17,10 @@ from ocuscreen.evaluation.data.oct_labels import implied, read_outlines
 from ocuscreen.imaging.bscan import Band, Retina, clean, find_retina, flatten, levelled
 from ocuscreen.imaging.geometry import resize
 from ocuscreen.inference.oct import OPTIC_DISC, RETINA
-from ocuscreen.training.core.loop import Sample
+from ocuscreen.training.core.loop import TrainingSample
 from ocuscreen.training.core.sampling import Sampler
 from ocuscreen.training.core.workspace import Workspace
-from ocuscreen.training.oct.augment import another_device, detached, reframed
+from ocuscreen.training.oct.augment import detached, device_augmentation, reframed
 from ocuscreen.training.oct.network import CELL_PX, HEIGHT_PX, WIDTH_PX
 
 GRID = (WIDTH_PX // CELL_PX, HEIGHT_PX // CELL_PX)
@@ -28,13 +28,13 @@ NO_RETINA_SHARE, DISC_SHARE, DETACHED_SHARE = 0.035, 0.035, 0.15
 
 
 @dataclass(frozen=True)
-class Example:
+class ScanExample:
     scan: Pixels
     labels: Mapping[str, bool]
     outlines: Mapping[str, Pixels]
 
 
-class Samples:
+class ScanSamples:
     """Draws one split's samples."""
 
     def __init__(
@@ -43,13 +43,13 @@ class Samples:
         split: Split,
         outputs: Sequence[str],
         workspace: Workspace,
-        looked_at: Mapping[str, Mapping[str, bool]],
+        model_labelled: Mapping[str, Mapping[str, bool]],
         discs: Mapping[str, float],
     ) -> None:
-        self.outputs, self.workspace, self.looked_at, self.discs = (
+        self.outputs, self.workspace, self.model_labelled, self.discs = (
             outputs,
             workspace,
-            looked_at,
+            model_labelled,
             discs,
         )
         scans = [row for row in rows if row.modality == Modality.OCT]
@@ -60,7 +60,7 @@ class Samples:
         self.drawn = cache(read_outlines)
 
     def _group(self, row: Row) -> tuple[object, ...]:
-        seen = self.looked_at.get(row.name, {})
+        seen = self.model_labelled.get(row.name, {})
         return (
             row.source,
             row.amd,
@@ -78,7 +78,7 @@ class Samples:
         grey, retina = self.found(row)
         return _view(grey, retina, retina.band)
 
-    def __call__(self, rng: Generator) -> Sample:
+    def __call__(self, rng: Generator) -> TrainingSample:
         chance = rng.random()
         if chance < NO_RETINA_SHARE:
             example = self._without_retina(rng)
@@ -96,16 +96,16 @@ class Samples:
                 filled = cv2.resize(example.outlines[name], GRID, interpolation=cv2.INTER_AREA)
                 cells[n] = (filled[:, ::step] / 100).clip(0, 1)
         return {
-            "scan": another_device(np.ascontiguousarray(example.scan[:, ::step]), rng),
+            "scan": device_augmentation(np.ascontiguousarray(example.scan[:, ::step]), rng),
             "labels": labels,
             "known": known,
             "outlines": cells,
             "drawn": drawn,
         }
 
-    def _macula(self, row: Row, rng: Generator) -> Example:
+    def _macula(self, row: Row, rng: Generator) -> ScanExample:
         grey, retina = self.found(row)
-        labels = {**self.looked_at.get(row.name, {}), **implied(row), RETINA: True}
+        labels = {**self.model_labelled.get(row.name, {}), **implied(row), RETINA: True}
         # Without outlines, a narrow crop could lose the lesion and keep its label.
         may_narrow = row.mask or not any(implied(row).values())
         band = reframed(retina.band, rng, 0.5 if may_narrow else 0.8)
@@ -132,13 +132,13 @@ class Samples:
             labels = {name: label for name, label in labels.items() if not label or name == RETINA}
             if row.name in self.discs:
                 labels.pop(OPTIC_DISC, None)
-        return Example(scan, labels, lesions)
+        return ScanExample(scan, labels, lesions)
 
     def _disc_in(self, row: Row, band: Band) -> float:
         width = int(self.found(row)[0].shape[1])
         return (self.discs[row.name] * width - band.left) / (band.right - band.left)
 
-    def _disc_centred(self, rng: Generator) -> Example:
+    def _disc_centred(self, rng: Generator) -> ScanExample:
         """A macular scan that reaches the disc, slid along until the disc is in its middle."""
         row = self.with_disc[rng.integers(len(self.with_disc))]
         grey, retina = self.found(row)
@@ -146,9 +146,9 @@ class Samples:
         scan = _view(grey, retina, band)
         middle = rng.uniform(0.35, 0.65)
         scan = _slid(scan, middle - self._disc_in(row, band), middle, rng.uniform(1, 2))
-        return Example(scan, {RETINA: True, OPTIC_DISC: True}, {})
+        return ScanExample(scan, {RETINA: True, OPTIC_DISC: True}, {})
 
-    def _without_retina(self, rng: Generator) -> Example:
+    def _without_retina(self, rng: Generator) -> ScanExample:
         """Another kind of picture, noise, or what lies above or below a retina."""
         chance = rng.random()
         if chance < 0.3 and self.others:
@@ -167,7 +167,7 @@ class Samples:
                 grey = rng.normal(shade, rng.uniform(0, 40)).clip(0, 255).astype(np.uint8)
             retina = find_retina(grey)
         scan = _view(grey, retina, retina.band)
-        return Example(scan, {RETINA: False, OPTIC_DISC: False}, {})
+        return ScanExample(scan, {RETINA: False, OPTIC_DISC: False}, {})
 
 
 def _view(grey: Pixels, retina: Retina, band: Band) -> Pixels:
@@ -175,7 +175,7 @@ def _view(grey: Pixels, retina: Retina, band: Band) -> Pixels:
 
 
 def _slid(scan: Pixels, share: float, middle: float = 0.5, zoom: float = 1.0) -> Pixels:
-    """Moved sideways and widened about `middle`, with its mirror image in the gap."""
+    """Moves a scan sideways and widens it about `middle`, with its mirror image in the gap."""
     width = scan.shape[1]
     matrix = np.array([[zoom, 0, width * (zoom * (share - middle) + middle)], [0, 1, 0]])
     return cv2.warpAffine(scan, matrix, scan.shape[::-1], borderMode=cv2.BORDER_REFLECT)

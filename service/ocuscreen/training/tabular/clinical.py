@@ -27,9 +27,10 @@ from ocuscreen.screening.fundus.clinical import (
     fused,
 )
 from ocuscreen.training.core.export import export
-from ocuscreen.training.core.loop import Batch, Learner, Sample, Schedule
-from ocuscreen.training.core.recipe import Recipe, TrainingRun, learnable, record_of
-from ocuscreen.training.tabular.fitting import Scores, fit_head, folds, tables_of
+from ocuscreen.training.core.loop import Batch, Learner, Schedule, TrainingSample
+from ocuscreen.training.core.recipe import Recipe, TrainingRun, record_of
+from ocuscreen.training.core.sampling import training_rows
+from ocuscreen.training.tabular.fitting import ZScores, fit_head, folds, tables_of
 
 TABLE = "kim2017.csv"
 GROWTH, LAYERS = 32, 3
@@ -47,7 +48,7 @@ PATTERNS: Flags = np.array(
 """Every choice of inputs that the stream runs on."""
 
 
-class _Rising(nn.Module):
+class _MonotoneLinear(nn.Module):
     """A layer whose outputs never fall as its first inputs rise."""
 
     def __init__(self, rising: int, free: int, outputs: int) -> None:
@@ -60,19 +61,19 @@ class _Rising(nn.Module):
         return outputs
 
 
-class Encoder(Learner):
-    """Each layer reads the inputs and every earlier layer's outputs, as in DenseNet."""
+class ClinicalEncoder(Learner):
+    """A monotone network whose layers read the inputs and all earlier layers, as in DenseNet."""
 
     directions: Tensor
 
     def __init__(self, reference: Floats) -> None:
         super().__init__()
-        self.scores = Scores(reference)
+        self.scores = ZScores(reference)
         self.register_buffer("directions", torch.tensor(list(DIRECTIONS.values())).float())
         widths = [len(DIRECTIONS) + n * GROWTH for n in range(LAYERS + 1)]
         free = 2 * len(INPUTS) - len(DIRECTIONS)
-        self.layers = nn.ModuleList(_Rising(width, free, GROWTH) for width in widths[:-1])
-        self.last = _Rising(widths[-1], free, 1)
+        self.layers = nn.ModuleList(_MonotoneLinear(width, free, GROWTH) for width in widths[:-1])
+        self.last = _MonotoneLinear(widths[-1], free, 1)
 
     def forward(self, values: Tensor) -> Tensor:
         scores, given = self.scores(values)
@@ -88,7 +89,7 @@ class Encoder(Learner):
 
 
 class Ensemble(nn.Module):
-    def __init__(self, members: Sequence[Encoder]) -> None:
+    def __init__(self, members: Sequence[ClinicalEncoder]) -> None:
         super().__init__()
         self.members = nn.ModuleList(members)
 
@@ -97,7 +98,7 @@ class Ensemble(nn.Module):
         return (logits + float(np.log(PREVALENCE / (1 - PREVALENCE)))).sigmoid()
 
 
-class Withholding:
+class MissingInputSampler:
     """Draws which inputs are given, then a class by a fair coin, and only then an eye.
 
     So which values are missing says nothing of the class, even in a table where it does.
@@ -114,7 +115,7 @@ class Withholding:
         if not self._choices:
             raise InvalidManifest("too few eyes with and without glaucoma share a measurement")
 
-    def __call__(self, rng: Generator) -> Sample:
+    def __call__(self, rng: Generator) -> TrainingSample:
         pattern, classes = self._choices[rng.integers(len(self._choices))]
         label = int(rng.integers(2))
         values = self._values[classes[label][rng.integers(len(classes[label]))]]
@@ -127,20 +128,20 @@ class ClinicalRecipe(Recipe):
     summary: str = "an ensemble of densely connected encoders, one for each fold"
     head: Schedule = Schedule(steps=400, learning_rate=4e-3, batch_size=64, weight_decay=0.5)
 
-    def train(self, order: TrainingRun) -> tuple[ClinicalBundle, str]:
-        bundle = _train(self, order)
+    def train(self, run: TrainingRun) -> tuple[ClinicalBundle, str]:
+        bundle = _train(self, run)
         return bundle, clinical_card(bundle)
 
 
-def _train(recipe: ClinicalRecipe, order: TrainingRun) -> ClinicalBundle:
-    table = read_measurements(tables_of(order) / TABLE)
+def _train(recipe: ClinicalRecipe, run: TrainingRun) -> ClinicalBundle:
+    table = read_measurements(tables_of(run) / TABLE)
     members, stages = [], []
     unseen = np.zeros((len(PATTERNS), len(table.values)))
     for fold, held in enumerate(folds(table.patients)):
-        torch.manual_seed(order.workspace.seed + fold)
-        member = Encoder(table.values[~held])
-        draws = Withholding(table, ~held), Withholding(table, held)
-        stages.append(fit_head(order, member, draws, recipe.head, table.values.tobytes(), fold))
+        torch.manual_seed(run.workspace.seed + fold)
+        member = ClinicalEncoder(table.values[~held])
+        draws = MissingInputSampler(table, ~held), MissingInputSampler(table, held)
+        stages.append(fit_head(run, member, draws, recipe.head, table.values.tobytes(), fold))
         members.append(member)
         for number, pattern in enumerate(PATTERNS):
             unseen[number, held] = _chances([member], np.where(pattern, table.values[held], np.nan))
@@ -151,8 +152,8 @@ def _train(recipe: ClinicalRecipe, order: TrainingRun) -> ClinicalBundle:
 
     healthy = unseen[:, ~table.diseased]
     description = ClinicalDescription(
-        version=order.version,
-        image_weight=_image_weight(order, members, table, unseen),
+        version=run.version,
+        image_weight=_image_weight(run, members, table, unseen),
         doubt_from=round(np.quantile(healthy, 1 - HEALTHY_DOUBTED), 3),
         refer_from=round(np.quantile(healthy, 1 - HEALTHY_REFERRED), 3),
         eyes=len(table.values),
@@ -162,32 +163,32 @@ def _train(recipe: ClinicalRecipe, order: TrainingRun) -> ClinicalBundle:
             **{name: auc(name) for name in MEASUREMENTS},
             "iop_mmhg, cct_um, age": auc("iop_mmhg", "cct_um", "age"),
         },
-        training=record_of(recipe, order, [], stages),
+        training=record_of(recipe, run, [], stages),
     )
     graph = export(Ensemble(members), {"values": torch.zeros(2, len(INPUTS))}, ["probability"])
     return Bundle(description, {"clinical.onnx": graph})
 
 
 @torch.no_grad()
-def _chances(members: Sequence[Encoder], values: Floats) -> Floats:
+def _chances(members: Sequence[ClinicalEncoder], values: Floats) -> Floats:
     return np.asarray(Ensemble(members)(torch.from_numpy(values)))
 
 
 def _image_weight(
-    order: TrainingRun, members: Sequence[Encoder], table: ClinicalTable, unseen: Floats
+    run: TrainingRun, members: Sequence[ClinicalEncoder], table: ClinicalTable, unseen: Floats
 ) -> float:
     """The weight nearest the paper's, among those that rank validation photographs best.
 
     A photograph with no measurements of its own borrows those of the table's eyes of its class.
     """
-    rng = np.random.default_rng(order.workspace.seed)
-    rows = [row for row in learnable(order) if row.split == "validation"]
+    rng = np.random.default_rng(run.workspace.seed)
+    rows = [row for row in training_rows(run) if row.split == "validation"]
     chosen: list[Row] = []
     for label in (False, True):
         own = [row for row in rows if row.glaucoma is label]
         chosen += [own[n] for n in rng.permutation(len(own))[:MOST_PHOTOGRAPHS_A_CLASS]]
     images, clinical, labels = [], [], []
-    for row, image in graded_photographs(chosen, order.models_dir):
+    for row, image in graded_photographs(chosen, run.models_dir):
         values = inputs_of(row)
         if np.isnan(values[: len(MEASUREMENTS)]).all():
             lenders = rng.choice(np.flatnonzero(table.diseased == row.glaucoma), len(PATTERNS))

@@ -17,9 +17,10 @@ from ocuscreen.evaluation.cards.tabular import field_loss_card
 from ocuscreen.evaluation.cases import graded_photographs
 from ocuscreen.inference.bundle import Bundle, StageRecord
 from ocuscreen.training.core.export import export
-from ocuscreen.training.core.loop import Batch, Learner, Sample, Schedule, masked_mean
-from ocuscreen.training.core.recipe import Recipe, TrainingRun, learnable, record_of
-from ocuscreen.training.tabular.fitting import Scores, fit_head, folds, tables_of
+from ocuscreen.training.core.loop import Batch, Learner, Schedule, TrainingSample, masked_mean
+from ocuscreen.training.core.recipe import Recipe, TrainingRun, record_of
+from ocuscreen.training.core.sampling import training_rows
+from ocuscreen.training.tabular.fitting import ZScores, fit_head, folds, tables_of
 from ocuscreen.visual_field.estimate import OUTPUTS, FieldLossBundle, FieldLossDescription, ratios
 from ocuscreen.visual_field.targets import SOURCE, errors, field_targets
 
@@ -34,7 +35,7 @@ UNIT_DB = 5.0
 class FieldHead(Learner):
     def __init__(self, reference: Floats) -> None:
         super().__init__()
-        self.scores = Scores(reference)
+        self.scores = ZScores(reference)
         self.layers = nn.Sequential(
             *(nn.Linear(reference.shape[1], WIDTHS[0]), nn.SiLU(), nn.Linear(*WIDTHS), nn.SiLU()),
             nn.Linear(WIDTHS[1], len(OUTPUTS)),
@@ -63,17 +64,15 @@ class FieldLossRecipe(Recipe):
     summary: str = "a multi-task head on three cup-to-disc ratios"
     head: Schedule = Schedule(steps=300, learning_rate=4e-3, batch_size=64, weight_decay=1.0)
 
-    def train(self, order: TrainingRun) -> tuple[FieldLossBundle, str]:
-        bundle = _train(self, order)
+    def train(self, run: TrainingRun) -> tuple[FieldLossBundle, str]:
+        bundle = _train(self, run)
         return bundle, field_loss_card(bundle)
 
 
-def _train(recipe: FieldLossRecipe, order: TrainingRun) -> FieldLossBundle:
-    known = field_targets(learnable(order), tables_of(order))
+def _train(recipe: FieldLossRecipe, run: TrainingRun) -> FieldLossBundle:
+    known = field_targets(training_rows(run), tables_of(run))
     usable = [
-        (row, image)
-        for row, image in graded_photographs(list(known), order.models_dir)
-        if image.disc
+        (row, image) for row, image in graded_photographs(list(known), run.models_dir) if image.disc
     ]
     is_training = np.array([row.split == "train" for row, _ in usable], bool)
     if is_training.all() or not is_training.any():
@@ -81,19 +80,19 @@ def _train(recipe: FieldLossRecipe, order: TrainingRun) -> FieldLossBundle:
     discs = np.stack([ratios(image.disc) for _, image in usable if image.disc])
     targets = np.stack([known[row] for row, _ in usable])
 
-    def drawing(among: Flags) -> Callable[[Generator], Sample]:
+    def drawing(among: Flags) -> Callable[[Generator], TrainingSample]:
         indices = np.flatnonzero(among)
 
-        def draw(rng: Generator) -> Sample:
+        def draw(rng: Generator) -> TrainingSample:
             index = indices[rng.integers(len(indices))]
             return {"ratios": discs[index], "targets": targets[index]}
 
         return draw
 
     def fitted(held: Flags) -> tuple[FieldHead, StageRecord]:
-        torch.manual_seed(order.workspace.seed)
+        torch.manual_seed(run.workspace.seed)
         head, data = FieldHead(discs[~held]), (discs.tobytes(), targets.tobytes(), held.tobytes())
-        return head, fit_head(order, head, (drawing(~held), drawing(held)), recipe.head, data)
+        return head, fit_head(run, head, (drawing(~held), drawing(held)), recipe.head, data)
 
     # The validation split alone has too few patients to say which outputs are worth serving.
     unseen = np.zeros_like(targets)
@@ -109,9 +108,9 @@ def _train(recipe: FieldLossRecipe, order: TrainingRun) -> FieldLossBundle:
 
     head, stage = fitted(~is_training)
     description = FieldLossDescription(
-        version=order.version,
+        version=run.version,
         cross_validated=errors(unseen[served], targets[served], targets[served], patients),
-        training=record_of(recipe, order, (row for row, _ in usable), [stage]),
+        training=record_of(recipe, run, (row for row, _ in usable), [stage]),
     )
     graph = export(head, {"ratios": torch.zeros(2, discs.shape[1])}, OUTPUTS)
     return Bundle(description, {"field.onnx": graph})

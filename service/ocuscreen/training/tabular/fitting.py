@@ -13,31 +13,31 @@ from ocuscreen.domain.errors import InvalidManifest, InvalidSettings
 from ocuscreen.inference.bundle import StageRecord
 from ocuscreen.training.core.loop import Draw, Learner, Schedule, fit
 from ocuscreen.training.core.recipe import TrainingRun
-from ocuscreen.training.core.workspace import identity
+from ocuscreen.training.core.workspace import content_key
 
 FOLDS = 5
 
 
 def fit_head(
-    order: TrainingRun,
+    run: TrainingRun,
     learner: Learner,
     draws: tuple[Draw, Draw],
     schedule: Schedule,
     *depends_on: object,
 ) -> StageRecord:
-    """`draws` are of training and of validation; `depends_on` tells folds and data apart."""
-    if order.weight_by:
-        raise InvalidSettings(f"the recipe {order.name} cannot weight groups")
-    inputs = order.name, identity(order.data), schedule, depends_on
-    checkpoint = order.workspace.checkpoint("head", [], *inputs)
-    record = fit(learner, *draws, schedule, checkpoint, order.workspace.seed)
+    """Trains on `draws`, of training and of validation. `depends_on` tells folds and data apart."""
+    if run.weight_by:
+        raise InvalidSettings(f"the recipe {run.name} cannot weight groups")
+    inputs = run.name, content_key(run.data), schedule, depends_on
+    checkpoint = run.workspace.checkpoint("head", [], *inputs)
+    record = fit(learner, *draws, schedule, checkpoint, run.workspace.seed)
     learner.cpu()
     return record
 
 
-def tables_of(order: TrainingRun) -> Path:
-    """Where the data is a manifest of photographs, its tables lie beside it."""
-    return order.data.parent / "tables"
+def tables_of(run: TrainingRun) -> Path:
+    """The folder of tables that lies beside a manifest of photographs."""
+    return run.data.parent / "tables"
 
 
 def folds(patients: Sequence[str]) -> list[Flags]:
@@ -48,7 +48,7 @@ def folds(patients: Sequence[str]) -> list[Flags]:
     return [np.isin(np.arange(len(patients)), held) for _, held in splits]
 
 
-class Scores(nn.Module):
+class ZScores(nn.Module):
     """Z-scores, held within the training data's range, and a flag for each value that is given.
 
     NaN is a value not given, and scores 0. So is any value of a column that training never saw.

@@ -14,9 +14,9 @@ from ocuscreen.domain.errors import InvalidManifest
 from ocuscreen.evaluation.cards.tabular import progression_card
 from ocuscreen.inference.bundle import Bundle
 from ocuscreen.training.core.export import export
-from ocuscreen.training.core.loop import Batch, Learner, Sample, Schedule
+from ocuscreen.training.core.loop import Batch, Learner, Schedule, TrainingSample
 from ocuscreen.training.core.recipe import Recipe, TrainingRun, record_of
-from ocuscreen.training.tabular.fitting import Scores, fit_head
+from ocuscreen.training.tabular.fitting import ZScores, fit_head
 from ocuscreen.visual_field.backtest import fit_alert
 from ocuscreen.visual_field.forecast import Forecaster, ProgressionBundle, ProgressionDescription
 from ocuscreen.visual_field.series import AGE_FEATURE, PSD_FEATURES, FieldSeries, features
@@ -35,14 +35,14 @@ USUAL_RATE_DB, USUAL_DRIFT_DB, LEAST_NOISE_DB = 0.3, 0.2, 0.1
 
 
 class ForecastNetwork(Learner):
-    """Each component is a straight course, with the test's own noise and a doubt about the rate.
+    """Forecasts a mixture of straight courses, each with test noise and a doubt about its rate.
 
     Time enters only through those, so a forecast is smooth in it and widens with it.
     """
 
     def __init__(self, reference: Floats) -> None:
         super().__init__()
-        self.scores = Scores(reference)
+        self.scores = ZScores(reference)
         inputs, outputs = reference.shape[1] + 2, 5 * COMPONENTS
         self.direct = nn.Linear(inputs, MEMBERS * outputs)
         nn.init.zeros_(self.direct.weight)
@@ -77,7 +77,7 @@ class ForecastNetwork(Learner):
 
 
 class _Pairs:
-    """What is known of an eye, which is its first so many visits, with each later visit."""
+    """Draws an eye's first visits as features, with the change at one later visit."""
 
     def __init__(self, cuts: Iterable[tuple[FieldSeries, int]], split: str) -> None:
         self.features: list[Floats] = []
@@ -95,7 +95,7 @@ class _Pairs:
         if not self._pairs:
             raise InvalidManifest(f"the {split} split has no eye with two visits")
 
-    def __call__(self, rng: Generator) -> Sample:
+    def __call__(self, rng: Generator) -> TrainingSample:
         index, years, change = self._pairs[rng.integers(len(self._pairs))]
         values = self.features[index].copy()
         for optional in (PSD_FEATURES, AGE_FEATURE):
@@ -109,7 +109,7 @@ def _cuts(eyes: Iterable[FieldSeries]) -> list[tuple[FieldSeries, int]]:
 
 
 def _falling(like: FieldSeries, rng: Generator) -> tuple[FieldSeries, int]:
-    """Starts as a real eye does and falls in a line; then goes on at anything up to that rate."""
+    """Simulates an eye that falls in a line from a real start, then at up to that rate."""
     count = int(rng.integers(5, 14))
     known = np.arange(count) * rng.uniform(0.35, 1)
     ahead = np.sort(rng.uniform(0.5, 6, 3))
@@ -127,30 +127,30 @@ class ProgressionRecipe(Recipe):
     summary: str = "an ensemble of small mixture density networks"
     head: Schedule = Schedule(steps=1000, learning_rate=5e-3, batch_size=256, weight_decay=0.5)
 
-    def train(self, order: TrainingRun) -> tuple[ProgressionBundle, str]:
-        bundle = _train(self, order)
+    def train(self, run: TrainingRun) -> tuple[ProgressionBundle, str]:
+        bundle = _train(self, run)
         return bundle, progression_card(bundle)
 
 
-def _train(recipe: ProgressionRecipe, order: TrainingRun) -> ProgressionBundle:
-    if order.leave_out:
+def _train(recipe: ProgressionRecipe, run: TrainingRun) -> ProgressionBundle:
+    if run.leave_out:
         raise InvalidManifest("a table of visits has no sources to leave out")
-    cohort = read_cohort(order.data)
+    cohort = read_cohort(run.data)
     real, held_out = ([eye.series for eye in cohort.get(s, [])] for s in ("train", "validation"))
-    rng = np.random.default_rng(order.workspace.seed)
+    rng = np.random.default_rng(run.workspace.seed)
     simulated = [_falling(series, rng) for series in real if rng.random() < FALLING_SHARE]
     training = _Pairs(_cuts(real) + simulated, "train")
     validation = _Pairs(_cuts(held_out), "validation")
     reference = np.stack(training.features)
-    torch.manual_seed(order.workspace.seed)
+    torch.manual_seed(run.workspace.seed)
     network = ForecastNetwork(reference)
-    stage = fit_head(order, network, (training, validation), recipe.head)
+    stage = fit_head(run, network, (training, validation), recipe.head)
     inputs = {"features": torch.zeros(2, reference.shape[1]), "years": torch.zeros(2)}
     description = ProgressionDescription(
-        version=order.version,
-        table=order.data.name,
+        version=run.version,
+        table=run.data.name,
         training_eyes=len(real),
-        training=record_of(recipe, order, [], [stage]),
+        training=record_of(recipe, run, [], [stage]),
     )
     graph = export(network, inputs, ["weights", "changes", "scales"])
     bundle = Bundle(description, {"forecast.onnx": graph})
