@@ -87,6 +87,14 @@ class Metrics:
             "Reports that a destination refused, and that wait for an operator.",
             "destination",
         )
+        self.oldest_report_seconds = self._readings(
+            "ocuscreen_oldest_report_seconds",
+            "How long the oldest report that is still to be sent has waited.",
+            "destination",
+        )
+        self.failing_jobs = self._readings(
+            "ocuscreen_failing_jobs", "Jobs, and scheduled chores, whose latest run failed.", "kind"
+        )
         self.flags = Counter(
             "ocuscreen_flags", "Flags raised on screenings.", ["kind"], registry=registry
         )

@@ -36,7 +36,7 @@ from ocuscreen.web.app import add_pages
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.erasure import remove_abandoned
 from ocuscreen.workflows.heartbeat import Heartbeat
-from ocuscreen.workflows.jobs import migrate_queues
+from ocuscreen.workflows.job_client import migrate_queues
 from ocuscreen.workflows.service import Service
 
 DRAIN_SECONDS = 15

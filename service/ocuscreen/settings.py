@@ -101,6 +101,14 @@ def _database(url: Any) -> str:
     return str(url)
 
 
+def _token_url(given: Any) -> str:
+    """Keeps the address exactly as it is written, since an assertion names it as its audience."""
+    url = str(given).strip()
+    if urlsplit(url).scheme not in WEB_PORTS or not urlsplit(url).hostname:
+        raise ValueError("write it as https://host/token")
+    return url
+
+
 def _storage(given: Any) -> str:
     url = str(given).strip().removeprefix("file://")
     if "://" in url and not re.fullmatch(r"s3://[\w.-]+(/[^?#]*)?", url):
@@ -111,6 +119,7 @@ def _storage(given: Any) -> str:
 Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(ge=0, le=86400)]
 Days = Annotated[float, Field(ge=0, le=36500)]
+TokenUrl = Annotated[str | None, BeforeValidator(_token_url)]
 OrderFields = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_order_fields)]
 
 
@@ -124,6 +133,20 @@ class Hl7Profile:
     sending_facility: str = ""
     receiving_application: str = ""
     receiving_facility: str = ""
+
+
+@dataclass(frozen=True)
+class OAuthClient:
+    """How a web destination's tokens are got. It has a secret or a key."""
+
+    prefix: str
+    """Of its settings' names."""
+    token_url: str
+    id: str
+    secret: str | None = field(repr=False)
+    key: Path | None
+    key_id: str | None
+    scope: str | None
 
 
 class Settings(BaseSettings):
@@ -173,10 +196,22 @@ class Settings(BaseSettings):
         Peer | None, NoDecode, _peer("dicom://AE@host:port", "http://host/dicom-web")
     ] = None
     pacs_token: SecretStr | None = None
+    pacs_token_url: TokenUrl = None
+    pacs_client_id: str | None = None
+    pacs_client_secret: SecretStr | None = None
+    pacs_client_key: FilePath | None = None
+    pacs_client_key_id: str | None = None
+    pacs_scope: str | None = None
     pacs_pdf: bool = False
     emr_url: Annotated[Peer | None, NoDecode, _peer("mllp://host:port")] = None
     fhir_url: Annotated[Peer | None, NoDecode, _peer("http://host/fhir")] = None
     fhir_token: SecretStr | None = None
+    fhir_token_url: TokenUrl = None
+    fhir_client_id: str | None = None
+    fhir_client_secret: SecretStr | None = None
+    fhir_client_key: FilePath | None = None
+    fhir_client_key_id: str | None = None
+    fhir_scope: str | None = None
     hl7_order_fields: OrderFields = Hl7Profile.order_fields
     hl7_accession_fields: OrderFields = Hl7Profile.accession_fields
     hl7_encoding: Literal["utf-8", "iso-8859-1", "ascii"] = "utf-8"
@@ -200,7 +235,27 @@ class Settings(BaseSettings):
                 f"{PREFIX}HL7_ACCESSION_FIELDS: {min(shared)} holds the order number; "
                 f"take it out of {PREFIX}HL7_ORDER_FIELDS"
             )
+        for name in ("pacs", "fhir"):
+            self.oauth_client(name)
         return self
+
+    def oauth_client(self, destination: str) -> OAuthClient | None:
+        """The OAuth 2 client of the PACS or of the FHIR server, if it has one."""
+        names = "token_url", "client_id", "client_secret", "client_key", "client_key_id", "scope"
+        given = [getattr(self, f"{destination}_{name}") for name in names]
+        if not any(given):
+            return None
+        server, client_id, secret, key, key_id, scope = given
+        prefix = f"{PREFIX}{destination.upper()}_"
+        if not (server and client_id and bool(secret) != bool(key)):
+            raise InvalidSettings(
+                f"{prefix}TOKEN_URL: OAuth 2 needs it, {prefix}CLIENT_ID, and either "
+                f"{prefix}CLIENT_SECRET or {prefix}CLIENT_KEY"
+            )
+        if getattr(self, f"{destination}_token"):
+            raise InvalidSettings(f"{prefix}TOKEN: unset it, since {prefix}TOKEN_URL gives tokens")
+        secret = secret and secret.get_secret_value().strip()
+        return OAuthClient(prefix, server, client_id, secret, key, key_id, scope)
 
     @property
     def database(self) -> str:

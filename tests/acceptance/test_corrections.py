@@ -8,7 +8,7 @@ from pydicom import uid
 
 from demo.camera import push
 from demo.service import wait_for
-from ocuscreen.workflows.delivery import CONNECTIONS_PER_DESTINATION
+from ocuscreen.destinations.health import CONNECTIONS
 from tests.calling import assert_problem, command, flags_of, metric, post, until_idle
 from tests.outside import dicom_errors
 from tests.pictures import file_of
@@ -203,7 +203,7 @@ def test_a_refusal_is_listed_and_replayed_by_the_api_and_the_command_line(
 
 def test_declined_reports_hold_back_no_other_patients(client, service, emr, retina, patient_id):
     emr.answers["unknown"] = "AR|{control_id}"
-    for each in [*["unknown"] * (CONNECTIONS_PER_DESTINATION + 1), patient_id]:
+    for each in [*["unknown"] * (CONNECTIONS + 1), patient_id]:
         post(client, {"x": retina}, patient={"id": each})
     wait_for(lambda: emr.of_patient(patient_id))
     assert len(client.get("/v1/deliveries?state=pending&destination=emr").json()) >= 5

@@ -16,6 +16,7 @@ from ocuscreen.store.deliveries import Delivery, DeliveryState
 from ocuscreen.workflows.corrections import Justification, Reassignment
 from ocuscreen.workflows.delivery import replay
 from ocuscreen.workflows.erasure import Erasure, erase_patient
+from ocuscreen.workflows.job_client import FailingJob
 from ocuscreen.workflows.routes import DestinationName
 
 router = APIRouter(tags=["administration"], responses=documented(403))
@@ -76,6 +77,12 @@ def replay_refused(service: TheService, caller: Administrator, which: Refusals) 
     """Sends refused reports again, and gives those that were queued."""
     engine, jobs = service.archive.engine, service.jobs
     return replay(engine, jobs, which.screening_id, which.destination, caller.name)
+
+
+@router.get("/jobs")
+def list_failing_jobs(service: TheService, _: Administrator) -> list[FailingJob]:
+    """The background jobs whose latest run failed. Each is tried again."""
+    return service.jobs.failing()
 
 
 @router.post("/erasures")

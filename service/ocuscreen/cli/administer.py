@@ -72,12 +72,24 @@ def replay_deliveries(
 ) -> None:
     """Queue refused reports again. The service sends them."""
     from ocuscreen.workflows.delivery import replay
-    from ocuscreen.workflows.jobs import JobClient
+    from ocuscreen.workflows.job_client import JobClient
 
     engine = shared.database()
     if not (queued := replay(engine, JobClient(engine), screening, destination, shared.actor())):
         raise NotFound("there is no such refused report")
     _print_deliveries(queued)
+
+
+@app.command(epilog=examples("ocuscreen jobs"))
+def jobs() -> None:
+    """List the background jobs that keep failing, and why. Each is tried again."""
+    from ocuscreen.workflows.job_client import JobClient, migrate_queues
+
+    migrate_queues(engine := shared.database())
+    shared.print_table(
+        "kind screening failures cause",
+        ((j.kind, j.screening_id, j.failures, j.cause) for j in JobClient(engine).failing()),
+    )
 
 
 @app.command(epilog=examples("ocuscreen audit --screening ID"))

@@ -30,7 +30,7 @@ def serve(models: Models = None) -> None:
 @app.command(epilog=examples("ocuscreen migrate"))
 def migrate() -> None:
     """Bring the database's tables up to date, as `serve` does when it starts."""
-    from ocuscreen.workflows.jobs import migrate_queues
+    from ocuscreen.workflows.job_client import migrate_queues
 
     migrate_queues(shared.database(creating=True))
     print("The database is up to date.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pydicom import Dataset
 
-from ocuscreen.destinations.pacs import check_status
+from ocuscreen.destinations.pacs import check_failure
 from ocuscreen.destinations.web import HttpEndpoint
 from ocuscreen.domain.errors import DeliveryDeclined
 
@@ -34,7 +34,7 @@ def store(web: HttpEndpoint, datasets: Sequence[Dataset]) -> None:
     receipt = Dataset.from_json(web.json(answer), lambda *_: b"")
     failed = receipt.get("FailedSOPSequence") or []
     for item in failed:
-        check_status(item.get("FailureReason") or PROCESSING_FAILURE)
+        check_failure(item.get("FailureReason") or PROCESSING_FAILURE)
     listed = [*failed, *(receipt.get("ReferencedSOPSequence") or [])]
     named = {item.get("ReferencedSOPInstanceUID") for item in listed}
     if not named >= {dataset.SOPInstanceUID for dataset in datasets}:

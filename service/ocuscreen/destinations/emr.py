@@ -8,11 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import (
+    DeliveryDeclined,
+    DeliveryFailed,
+    DeliveryRefused,
+    DestinationDown,
+)
 from ocuscreen.settings import Peer
 
 START, END = b"\x0b", b"\x1c\r"
-TIMEOUT_SECONDS = 30
+CONNECT_SECONDS, TIMEOUT_SECONDS = 10, 30
 MAX_ANSWER_BYTES = 2**20
 MAX_QUOTED = 500
 ACCEPTED, BAD_CONTENT = {"AA", "CA"}, {"AE", "CE"}
@@ -54,14 +59,17 @@ def probe(link: MllpEndpoint) -> str:
 @contextmanager
 def _connected(link: MllpEndpoint) -> Iterator[socket.socket]:
     try:
-        with socket.create_connection((link.peer.host, link.peer.port), TIMEOUT_SECONDS) as plain:
-            if link.tls:
-                with link.tls.wrap_socket(plain, server_hostname=link.peer.host) as secured:
-                    yield secured
-            else:
-                yield plain
+        connection = socket.create_connection((link.peer.host, link.peer.port), CONNECT_SECONDS)
+        connection.settimeout(TIMEOUT_SECONDS)
+        if link.tls:
+            connection = link.tls.wrap_socket(connection, server_hostname=link.peer.host)
     except OSError as error:
-        raise DeliveryFailed(f"the EMR cannot be reached: {error}") from error
+        raise DestinationDown(f"the EMR cannot be reached: {error}") from error
+    try:
+        with connection:
+            yield connection
+    except OSError as error:
+        raise DeliveryFailed(f"the EMR broke the connection: {error}") from error
 
 
 def _frames(connection: socket.socket) -> Iterator[str]:

@@ -13,13 +13,15 @@ from pynetdicom.association import Association
 from pynetdicom.dimse import DIMSEServiceProvider
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
-from ocuscreen.domain.errors import DUPLICATE, DeliveryDeclined, DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import DUPLICATE, DeliveryDeclined, DeliveryRefused, DestinationDown
 from ocuscreen.settings import Peer
 
 CONNECT_SECONDS = 10
 STALLED_SECONDS = 60
 BAD_CONTENT = {0xA9, *range(0xC0, 0xD0)}
 """The high bytes of "does not match the class" and "cannot understand" (PS3.4 B.2.3)."""
+DUPLICATES = {DUPLICATE, 0xB00E}
+"""The second is Azure's. Its 0xB00F, "being created by another process", may yet fail."""
 SENT_CLASSES = (
     uid.ComprehensiveSRStorage,
     uid.SecondaryCaptureImageStorage,
@@ -63,8 +65,13 @@ def probe(link: PacsEndpoint, with_pdf: bool = False) -> str:
 def check_status(status: int | None, comment: str | None = None) -> None:
     if status is None:
         raise DeliveryDeclined("the PACS did not answer")
-    # Some archives say that they already have the object, which is all that we want.
-    if status == DUPLICATE or code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING):
+    if code_to_category(status) not in (STATUS_SUCCESS, STATUS_WARNING):
+        check_failure(status, comment)
+
+
+def check_failure(status: int, comment: str | None = None) -> None:
+    """Raises for an object that was not stored, unless that is because the PACS has it already."""
+    if status in DUPLICATES:
         return
     failure = DeliveryRefused if status >> 8 in BAD_CONTENT else DeliveryDeclined
     raise failure(f"the PACS answered with status 0x{status:04X}", comment)
@@ -92,17 +99,17 @@ def _associated(link: PacsEndpoint, classes: Iterable[uid.UID]) -> Iterator[Asso
             evt_handlers=[(evt.EVT_CONN_OPEN, _tune)],
         )
     except OSError as error:
-        raise DeliveryFailed(f"the PACS cannot be reached: {error}") from error
+        raise DestinationDown(f"the PACS cannot be reached: {error}") from error
     if association.is_rejected:
-        raise DeliveryFailed(
+        raise DestinationDown(
             f"the PACS rejected the association; it must be called {peer.ae_title}, "
             f"and must know {link.calling_title}"
         )
     if association.rejected_contexts and not association.accepted_contexts:
-        raise DeliveryFailed("the PACS accepts neither reports nor overlays; allow them there")
+        raise DestinationDown("the PACS accepts neither reports nor overlays; allow them there")
     if not association.is_established:
         hint = ", or its certificate is not trusted" if link.tls else ""
-        raise DeliveryFailed(f"the PACS cannot be reached{hint}")
+        raise DestinationDown(f"the PACS cannot be reached{hint}")
     try:
         yield association
     except RuntimeError as error:

@@ -5,9 +5,14 @@ from typing import Any
 
 import httpx
 
-from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import (
+    DeliveryDeclined,
+    DeliveryFailed,
+    DeliveryRefused,
+    DestinationDown,
+)
 
-TIMEOUT = httpx.Timeout(60, connect=10)
+TIMEOUT = httpx.Timeout(45, connect=10)
 BAD_CONTENT = {400, 410, 413, 415, 422}
 WRONG_SETTINGS = {401: "token", 403: "token", 404: "address", 405: "address"}
 DOWN = {408, 429, 502, 503, 504}
@@ -15,11 +20,13 @@ MAX_ANSWER = 500
 
 
 class HttpEndpoint:
-    def __init__(self, name: str, url: str, token: str | None, context: ssl.SSLContext) -> None:
+    def __init__(
+        self, name: str, url: str, auth: httpx.Auth | None, context: ssl.SSLContext
+    ) -> None:
         self.name, self._url = name, url
         # Reports go only where the settings say: by no proxy, and after no redirect.
         self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {token.strip()}"} if token else None,
+            auth=auth,
             verify=context,
             timeout=TIMEOUT,
             trust_env=False,
@@ -29,8 +36,8 @@ class HttpEndpoint:
         """Makes a request. Raises unless the answer is a success, or has the status `also`."""
         try:
             answer = self._client.request(method, self._url + path, **request)
-        except httpx.ConnectError as error:
-            raise DeliveryFailed(f"{self.name} cannot be reached: {error}") from error
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise DestinationDown(f"{self.name} cannot be reached: {error}") from error
         except httpx.HTTPError as error:  # its text may quote a header, and so the token
             raise DeliveryFailed(f"{self.name} did not answer ({type(error).__name__})") from error
         status = answer.status_code

@@ -97,9 +97,13 @@ class DeliveryError(OcuscreenError):
 
 
 class DeliveryFailed(DeliveryError):
-    """The destination cannot be reached, so no report can go to it for now."""
+    """The destination is in trouble, with this report or with all. It is tried without end."""
 
     code = "delivery_failed"
+
+
+class DestinationDown(DeliveryFailed):
+    """The destination failed before it was sent any of the report, so none can go to it now."""
 
 
 class DeliveryDeclined(DeliveryError):

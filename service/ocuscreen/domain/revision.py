@@ -63,6 +63,11 @@ class Revision(Value):
     """A clinician signed what was already final, and changed nothing. It is not sent either."""
     replaces: list[int] = []
     """The earlier revisions that were reported."""
+    nonces: dict[int, str] = {}
+    """A random value for each revision, from which its reports' identifiers follow.
+
+    A restore from a backup can make a revision's number come again, but never this.
+    """
     finalised_in: int | None = None
     """The latest revision, this one included, that was released as final."""
     withdrawal: Withdrawal | None = None

@@ -6,7 +6,7 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 
 from ocuscreen.domain.results import Screening
-from ocuscreen.reports.identifiers import dicom_uid
+from ocuscreen.reports.identifiers import dicom_uid, revision_key
 from ocuscreen.reports.pdf import MEDIA_TYPE
 from ocuscreen.reports.study import EQUIPMENT, referenced_source, set_patient_and_study, study_uid
 
@@ -45,7 +45,9 @@ def secondary_capture(
         series_instance_uid=dicom_uid(screening, "overlay", position),
         series_number=CAPTURE_SERIES + position,
         series_description=f"ocuscreen overlay: {image.side.lower()}",
-        sop_instance_uid=dicom_uid(screening, "overlay", position, screening.revision, frame or 0),
+        sop_instance_uid=dicom_uid(
+            screening, "overlay", position, revision_key(screening), frame or 0
+        ),
         instance_number=screening.revision if frame is None else 1000 * screening.revision + frame,
         **EQUIPMENT,  # type: ignore[arg-type]
     )
@@ -72,7 +74,7 @@ def encapsulated_pdf(screening: Screening, pdf: bytes, report: Dataset) -> Datas
     source.ReferencedSOPInstanceUID = report.SOPInstanceUID
     attributes = {keyword: report.get(keyword) for keyword in FROM_SR} | {
         "SOPClassUID": uid.EncapsulatedPDFStorage,
-        "SOPInstanceUID": dicom_uid(screening, "pdf", screening.revision),
+        "SOPInstanceUID": dicom_uid(screening, "pdf", revision_key(screening)),
         "SeriesInstanceUID": dicom_uid(screening, "pdf"),
         "SeriesNumber": PDF_SERIES,
         "SeriesDescription": "ocuscreen report (PDF)",

@@ -14,6 +14,12 @@ def _derived(screening: Screening, *role: object) -> uuid.UUID:
     return uuid.uuid5(uuid.UUID(screening.id), "/".join(map(str, role)))
 
 
+def revision_key(screening: Screening, revision: int | None = None) -> str:
+    """What tells a revision, by default this one, from every other, even one lost in a restore."""
+    number = revision or screening.revision
+    return f"{number}{screening.nonces.get(number, '')}"  # release 1.0.0 stored no nonce
+
+
 def dicom_uid(screening: Screening, *role: object) -> str:
     return f"2.25.{_derived(screening, *role).int}"  # PS3.5 B.2
 
@@ -23,4 +29,4 @@ def filler_number(screening: Screening) -> str:
 
 
 def control_id(screening: Screening) -> str:
-    return _derived(screening, "message", screening.revision).hex[:CONTROL_ID_LENGTH].upper()
+    return _derived(screening, "message", revision_key(screening)).hex[:CONTROL_ID_LENGTH].upper()

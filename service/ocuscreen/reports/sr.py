@@ -15,7 +15,7 @@ from ocuscreen.domain.revision import RETRACTION
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.imaging.header import MANUFACTURER
 from ocuscreen.imaging.tags import text
-from ocuscreen.reports.identifiers import dicom_uid
+from ocuscreen.reports.identifiers import dicom_uid, revision_key
 from ocuscreen.reports.observations import COMMENT, Observation, ObservationGroup, groups
 from ocuscreen.reports.sr_groups import content_sequence
 from ocuscreen.reports.study import EQUIPMENT, referenced_source, set_patient_and_study, study_uid
@@ -96,7 +96,7 @@ def _reference_to_self(screening: Screening, revision: int) -> DicomSource:
         study_uid=study_uid(screening),
         series_uid=dicom_uid(screening, "sr"),
         sop_class_uid=uid.ComprehensiveSRStorage,
-        sop_instance_uid=dicom_uid(screening, "sr", revision),
+        sop_instance_uid=dicom_uid(screening, "sr", revision_key(screening, revision)),
     )
 
 

@@ -1,5 +1,6 @@
 """Whether a result is held, preliminary, final, a correction or withdrawn."""
 
+import secrets
 from datetime import UTC, datetime
 
 from ocuscreen.domain.results import Screening
@@ -38,6 +39,7 @@ def released(
             "held": held,
             "confirms": confirms,
             "replaces": replaces,
+            "nonces": _with_nonce(earlier),
             "finalised_in": revision if is_final else earlier and earlier.finalised_in,
             "reassigned_from": (earlier or screening).reassigned_from,
         }
@@ -55,6 +57,13 @@ def withdrawn(latest: Screening, withdrawal: Withdrawal) -> Screening:
             "held": False,
             "confirms": False,
             "replaces": latest.reported,
+            "nonces": _with_nonce(latest),
             "withdrawal": withdrawal,
         }
     )
+
+
+def _with_nonce(earlier: Screening | None) -> dict[int, str]:
+    """The earlier revisions' nonces, and a new one for the next."""
+    nonce = secrets.token_hex(8)
+    return {**earlier.nonces, earlier.revision + 1: nonce} if earlier else {1: nonce}

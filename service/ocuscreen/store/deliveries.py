@@ -5,6 +5,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
 from ocuscreen.domain.value import Value
+from ocuscreen.store.database import microseconds
 from ocuscreen.store.tables import deliveries
 
 
@@ -20,6 +21,7 @@ class Delivery(Value):
     revision: int
     destination: str
     state: DeliveryState = DeliveryState.PENDING
+    urgent: bool = False
     attempts: int = 0
     detail: str | None = None
     """Why the last attempt failed."""
@@ -27,8 +29,12 @@ class Delivery(Value):
     """What the destination said of it."""
 
 
+_FIELDS = [deliveries.c[name] for name in Delivery.model_fields]
+
+
 def add(connection: Connection, delivery: Delivery) -> None:
-    connection.execute(insert(deliveries), delivery.model_dump(mode="json"))
+    row = delivery.model_dump(mode="json") | {"queued_at_us": microseconds()}
+    connection.execute(insert(deliveries), row)
 
 
 def record_attempt(
@@ -85,12 +91,14 @@ def reopen_refused(
     refused = update(deliveries).where(
         _is(DeliveryState.REFUSED), *_chosen(screening_id, destination)
     )
-    reopening = refused.values(state=DeliveryState.PENDING.value, attempts=0).returning(deliveries)
+    reopening = refused.values(
+        state=DeliveryState.PENDING.value, attempts=0, queued_at_us=microseconds()
+    ).returning(*_FIELDS)
     return [Delivery(**row) for row in connection.execute(reopening).mappings()]
 
 
 def of_screening(connection: Connection, screening_id: str) -> list[Delivery]:
-    query = select(deliveries).where(deliveries.c.screening_id == screening_id)
+    query = select(*_FIELDS).where(deliveries.c.screening_id == screening_id)
     rows = connection.execute(query.order_by(*deliveries.primary_key)).mappings()
     return [Delivery(**row) for row in rows]
 
@@ -98,13 +106,31 @@ def of_screening(connection: Connection, screening_id: str) -> list[Delivery]:
 def in_state(
     connection: Connection, state: DeliveryState, destination: str | None, limit: int | None
 ) -> list[Delivery]:
-    query = select(deliveries).where(_is(state), *_chosen(None, destination)).limit(limit)
+    query = select(*_FIELDS).where(_is(state), *_chosen(None, destination)).limit(limit)
     return [Delivery(**row) for row in connection.execute(query).mappings()]
 
 
 def count(connection: Connection, state: DeliveryState, destination: str) -> int:
     query = select(func.count()).where(_is(state), *_chosen(None, destination))
     return connection.execute(query).scalar_one()
+
+
+def oldest_pending_us(connection: Connection, destination: str) -> int | None:
+    """When the report that has waited longest was queued."""
+    waiting = _is(DeliveryState.PENDING), *_chosen(None, destination)
+    oldest: int | None = connection.scalar(
+        select(func.min(deliveries.c.queued_at_us)).where(*waiting)
+    )
+    return oldest
+
+
+def failed_urgent(connection: Connection, destination: str, since_us: int) -> list[Delivery]:
+    """The urgent reports that were queued since then, have been tried, and still wait."""
+    query = select(*_FIELDS).where(_is(DeliveryState.PENDING), *_chosen(None, destination))
+    query = query.where(
+        deliveries.c.urgent, deliveries.c.attempts > 0, deliveries.c.queued_at_us > since_us
+    )
+    return [Delivery(**row) for row in connection.execute(query).mappings()]
 
 
 def _is(*states: DeliveryState) -> ColumnElement[bool]:

@@ -107,6 +107,8 @@ deliveries = Table(
     Column("attempts", Integer, nullable=False),
     Column("detail", String),
     Column("answer", String),
+    Column("urgent", Boolean, nullable=False, server_default=false()),
+    Column("queued_at_us", BigInteger),
     ForeignKeyConstraint(
         ["screening_id", "revision"], ["revisions.screening_id", "revisions.revision"]
     ),

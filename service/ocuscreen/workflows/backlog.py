@@ -16,7 +16,8 @@ from ocuscreen.settings import Settings
 from ocuscreen.store import flags, results, studies
 from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.workflows.archive import FAILURES, Archive
-from ocuscreen.workflows.jobs import LONGEST_RETRY_SECONDS, JobClient, Jobs
+from ocuscreen.workflows.job_client import JobClient
+from ocuscreen.workflows.jobs import Jobs
 from ocuscreen.workflows.publishing import Publisher, doubts_of
 
 STUDY_JOB = "screen-study"
@@ -57,14 +58,8 @@ class Backlog:
         )
 
     def _run(self, screening_id: str, file_count: int, has_waited: bool) -> None:
-        try:
-            while not self._settle(screening_id, file_count, has_waited):
-                pass
-        except Exception:  # it gives up its worker, so that one study cannot stop the rest
-            log.exception("a study was not screened, and will be tried again", id=screening_id)
-            with self._engine.begin() as connection:
-                delay = LONGEST_RETRY_SECONDS / 4
-                self.add(connection, screening_id, file_count, delay, has_waited=has_waited)
+        while not self._settle(screening_id, file_count, has_waited):
+            pass
 
     def _settle(self, screening_id: str, file_count: int, has_waited: bool) -> bool:
         """Screens the study and publishes its result.

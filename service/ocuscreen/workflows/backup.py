@@ -22,7 +22,7 @@ from ocuscreen.store.database import open_database
 from ocuscreen.store.storage import Folder, Storage, locked
 from ocuscreen.workflows import backlog, delivery
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.jobs import JobClient, migrate_queues
+from ocuscreen.workflows.job_client import JobClient, migrate_queues
 
 FILES_AT_ONCE = 8
 

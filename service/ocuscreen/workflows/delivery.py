@@ -5,20 +5,31 @@ from functools import partial
 import structlog
 from sqlalchemy import Connection, Engine
 
-from ocuscreen.domain.errors import DeliveryDeclined, DeliveryError, DeliveryFailed, DeliveryRefused
+from ocuscreen.destinations.health import DestinationHealth
+from ocuscreen.domain.errors import (
+    DeliveryDeclined,
+    DeliveryError,
+    DeliveryRefused,
+    DestinationDown,
+)
 from ocuscreen.domain.results import Screening
-from ocuscreen.domain.vocabulary import Release, Status
+from ocuscreen.domain.vocabulary import Release, Status, Urgency
 from ocuscreen.metrics import Metrics
 from ocuscreen.settings import Settings
 from ocuscreen.store import audit, deliveries
 from ocuscreen.store.audit import Action
+from ocuscreen.store.database import microseconds
 from ocuscreen.store.deliveries import Delivery, DeliveryState
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.jobs import LONGEST_RETRY_SECONDS, JobClient, Jobs
+from ocuscreen.workflows.job_client import JobClient
+from ocuscreen.workflows.jobs import Jobs, Retry, backoff_seconds
 from ocuscreen.workflows.rendering import Renderer
 from ocuscreen.workflows.routes import DESTINATIONS, destinations
 
-CONNECTIONS_PER_DESTINATION = 4
+URGENT, ROUTINE, RETRIED, LAST = 1, 2, 3, 12
+"""Priorities. Each failure moves a report further back, so a bad one holds up no good one."""
+FAILED_RETRY_SECONDS = 0.5
+"""A failed retry keeps its worker this long, so that thousands of them cannot take the CPU."""
 MOST_DECLINES = 3 * 24 * 60
 """Three days, at one a minute. After that it is a refusal, and waits for an operator."""
 log = structlog.get_logger()
@@ -33,21 +44,20 @@ class Outbox:
         self._archive, self._renderer = archive, renderer
         self._jobs, self._metrics = jobs, metrics
         self._open = {} if settings.release == Release.SHADOW else destinations(settings)
-        for name in DESTINATIONS:
-            pending, refused = (
-                partial(self._count, state, name)
-                for state in (DeliveryState.PENDING, DeliveryState.REFUSED)
-            )
-            metrics.queue_depth.follow(name, pending)
-            metrics.refused_reports.follow(name, refused)
+        self._health = {str(name): DestinationHealth() for name in DESTINATIONS}
+        self._delivered_at_us = dict.fromkeys(self._health, 0)
+        for name, health in self._health.items():
+            metrics.queue_depth.follow(name, partial(self._count, DeliveryState.PENDING, name))
+            metrics.refused_reports.follow(name, partial(self._count, DeliveryState.REFUSED, name))
+            metrics.oldest_report_seconds.follow(name, partial(self._oldest_seconds, name))
             for outcome in ("delivered", "failed", "refused") if name in self._open else ():
                 metrics.deliveries.labels(name, outcome)
             # Defined even when closed: reports from before it was closed wait, and are not lost.
-            job = partial(self._deliver, name)
             jobs.define(
                 f"deliver-{name}",
-                job,
-                concurrency=CONNECTIONS_PER_DESTINATION,
+                partial(self._deliver, name),
+                concurrency=health.connections,
+                by_priority=True,
                 is_used=name in self._open,
             )
 
@@ -63,59 +73,58 @@ class Outbox:
             return
         for name in names:
             delivery = Delivery(
-                screening_id=screening.id, revision=screening.revision, destination=name
+                screening_id=screening.id,
+                revision=screening.revision,
+                destination=name,
+                urgent=screening.urgency == Urgency.URGENT,
             )
             deliveries.add(connection, delivery)
             _enqueue(self._jobs, connection, delivery)
 
-    def _deliver(self, name: str, screening_id: str, revision: int) -> None:
+    def _deliver(self, name: str, screening_id: str, revision: int) -> Retry | None:
         """Sends this revision, after any earlier one that is still pending.
 
-        An outage raises, so the job keeps its place and the queue waits behind it. A report that
-        is declined gives its place up, so that it holds back no other patient's.
+        While the destination is down the whole queue waits, and keeps its priorities. After any
+        other failure the report alone waits, since it may be the cause.
         """
+        if not self._jobs.pause(self._health[name].pause_seconds()):
+            return Retry()
         while due := [
             delivery
             for delivery in self._archive.deliveries(screening_id)
             if (delivery.destination, delivery.state) == (name, DeliveryState.PENDING)
             and delivery.revision <= revision
         ]:
-            if not self._attempt(due[0]):
-                delay = min(2 ** due[0].attempts, LONGEST_RETRY_SECONDS)
-                with self._archive.engine.begin() as connection:
-                    _enqueue(self._jobs, connection, due[-1], delay)
-                return
+            delivery, error = due[0], self._send(due[0])
+            state = _state_after(delivery, error)
+            self._record(delivery, state, error)
+            if isinstance(error, DestinationDown):
+                return Retry()
+            if state == DeliveryState.PENDING:
+                self._jobs.pause(FAILED_RETRY_SECONDS if delivery.attempts else 0)
+                priority = min(RETRIED + delivery.attempts, LAST)
+                return Retry(backoff_seconds(delivery.attempts + 1), priority)
+        return None
 
-    def _attempt(self, delivery: Delivery) -> bool:
-        """Tries to send one report, and says whether it is settled, one way or the other."""
+    def _send(self, delivery: Delivery) -> DeliveryError | None:
+        """Tries to send one report, and gives what went wrong."""
+        name = delivery.destination
         try:
-            if delivery.destination not in self._open:
-                raise DeliveryFailed("the settings no longer send reports there")
-            screening = self._archive.screening(delivery.screening_id, delivery.revision)
-            with self._metrics.timing(f"deliver_{delivery.destination}"):
-                self._open[delivery.destination].send(self._renderer, screening)
-        except DeliveryFailed as error:
-            self._record(delivery, DeliveryState.PENDING, error)
-            raise
-        except DeliveryRefused as error:
-            self._record(delivery, DeliveryState.REFUSED, error)
-        except DeliveryDeclined as error:
-            return self._declined(delivery, error)
+            with self._health[name].sending():
+                if name not in self._open:
+                    raise DestinationDown("the settings no longer send reports there")
+                screening = self._archive.screening(delivery.screening_id, delivery.revision)
+                with self._metrics.timing(f"deliver_{name}"):
+                    self._open[name].send(self._renderer, screening)
+        except DeliveryError as error:
+            return type(error)(str(error), error.answer)  # without the frames, which hold overlays
         except Exception as error:  # one report that cannot be made must not block the queue
             log.exception("a report could not be made")
-            cause = DeliveryDeclined(f"it could not be made ({type(error).__name__})")
-            return self._declined(delivery, cause)
-        else:
-            self._record(delivery, DeliveryState.DELIVERED)
-        return True
-
-    def _declined(self, delivery: Delivery, error: DeliveryDeclined) -> bool:
-        is_last = delivery.attempts >= MOST_DECLINES
-        self._record(delivery, DeliveryState.REFUSED if is_last else DeliveryState.PENDING, error)
-        return is_last
+            return DeliveryDeclined(f"it could not be made ({type(error).__name__})")
+        return None
 
     def _record(
-        self, delivery: Delivery, state: DeliveryState, error: DeliveryError | None = None
+        self, delivery: Delivery, state: DeliveryState, error: DeliveryError | None
     ) -> None:
         with self._archive.engine.begin() as connection:
             if error:
@@ -124,6 +133,7 @@ class Outbox:
                 deliveries.record_attempt(connection, delivery, state)
                 deliveries.cancel_outdated(connection, delivery.screening_id)
                 _audit(connection, audit.SERVICE, Action.DELIVER, delivery)
+                self._promote_urgent(connection, delivery.destination)
         outcome = "failed" if state == DeliveryState.PENDING else state.value
         self._metrics.deliveries.labels(delivery.destination, outcome).inc()
         (log.warning if error else log.info)(
@@ -133,6 +143,20 @@ class Outbox:
             destination=delivery.destination,
             **({"cause": str(error)} if error else {}),
         )
+
+    def _promote_urgent(self, connection: Connection, name: str) -> None:
+        """Puts first again the urgent reports that failed while the destination took nothing.
+
+        Now that it has taken one, the fault was probably its own and not theirs.
+        """
+        since_us, self._delivered_at_us[name] = self._delivered_at_us[name], microseconds()
+        for delivery in deliveries.failed_urgent(connection, name, since_us):
+            _enqueue(self._jobs, connection, delivery)
+
+    def _oldest_seconds(self, name: str) -> float:
+        with self._archive.engine.connect() as connection:
+            oldest_us = deliveries.oldest_pending_us(connection, name)
+        return max(0, microseconds() - oldest_us) / 1e6 if oldest_us else 0
 
     def _count(self, state: DeliveryState, name: str) -> int:
         with self._archive.engine.connect() as connection:
@@ -157,11 +181,18 @@ def queue_all(connection: Connection, client: JobClient) -> None:
         _enqueue(client, connection, delivery)
 
 
-def _enqueue(
-    client: JobClient, connection: Connection, delivery: Delivery, delay: float = 0
-) -> None:
+def _state_after(delivery: Delivery, error: DeliveryError | None) -> DeliveryState:
+    if not error:
+        return DeliveryState.DELIVERED
+    is_last = isinstance(error, DeliveryDeclined) and delivery.attempts >= MOST_DECLINES
+    is_refused = is_last or isinstance(error, DeliveryRefused)
+    return DeliveryState.REFUSED if is_refused else DeliveryState.PENDING
+
+
+def _enqueue(client: JobClient, connection: Connection, delivery: Delivery) -> None:
     kind, arguments = f"deliver-{delivery.destination}", (delivery.screening_id, delivery.revision)
-    client.enqueue(connection, kind, delivery.screening_id, *arguments, delay_seconds=delay)
+    priority = URGENT if delivery.urgent else ROUTINE
+    client.enqueue(connection, kind, delivery.screening_id, *arguments, priority=priority)
 
 
 def _audit(connection: Connection, actor: str, action: Action, delivery: Delivery) -> None:

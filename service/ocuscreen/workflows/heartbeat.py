@@ -42,10 +42,10 @@ class Heartbeat:
     """This replica's heartbeat. With SQLite a process is alone, and nothing is written."""
 
     def __init__(self, engine: Engine, settings: Settings) -> None:
-        self._engine, self._is_shared = engine, settings.is_shared
+        self._engine, self.is_shared = engine, settings.is_shared
         host = socket.gethostname()
         # Under the same id, DBOS resumes the last process's jobs as it starts.
-        self.id = f"{host}-{secrets.token_hex(4)}" if self._is_shared else "local"
+        self.id = f"{host}-{secrets.token_hex(4)}" if self.is_shared else "local"
         storage = str(settings.storage) if settings.storage_url else f"{host}:{settings.storage}"
         self._own = Replica(self.id, settings.role, storage, microseconds())
         self._last: list[Replica] = []
@@ -54,7 +54,7 @@ class Heartbeat:
         self._thread = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
 
     def start(self) -> None:
-        if self._is_shared:
+        if self.is_shared:
             self._beat()
             self._check_storage()
             self._thread.start()
@@ -68,7 +68,7 @@ class Heartbeat:
                 self._leave()
 
     def living(self) -> set[str]:
-        if not self._is_shared:
+        if not self.is_shared:
             return {self.id}
         with self._engine.connect() as connection:
             return {self.id, *(replica.id for replica in _listed(connection))}

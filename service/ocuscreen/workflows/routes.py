@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, get_args
 
-from pydantic import SecretStr
+from httpx import Auth
 
 from ocuscreen.access import tls
 from ocuscreen.destinations import dicomweb, emr, fhir, pacs
+from ocuscreen.destinations.tokens import ClientCredentials, FixedToken
 from ocuscreen.destinations.web import HttpEndpoint
 from ocuscreen.domain.results import Screening
 from ocuscreen.reports.fhir import fhir_bundle
@@ -41,7 +42,7 @@ def destinations(settings: Settings) -> dict[str, Destination]:
 
 def _pacs(settings: Settings, peer: Peer) -> Destination:
     if peer.url:
-        web = _web(settings, "the PACS", peer, settings.pacs_token)
+        web = _web(settings, "pacs", "the PACS", peer)
         store, probe = partial(dicomweb.store, web), partial(dicomweb.probe, web)
     else:
         link = pacs.PacsEndpoint(
@@ -65,14 +66,18 @@ def _emr(settings: Settings, peer: Peer) -> Destination:
 
 
 def _fhir(settings: Settings, peer: Peer) -> Destination:
-    web = _web(settings, "the FHIR server", peer, settings.fhir_token)
+    web = _web(settings, "fhir", "the FHIR server", peer)
     return Destination(
         lambda _, screening: fhir.send(web, fhir_bundle(screening)), partial(fhir.probe, web)
     )
 
 
-def _web(settings: Settings, name: str, peer: Peer, token: SecretStr | None) -> HttpEndpoint:
+def _web(settings: Settings, name: str, title: str, peer: Peer) -> HttpEndpoint:
     assert peer.url
-    return HttpEndpoint(
-        name, peer.url, token.get_secret_value() if token else None, tls.connecting(settings)
-    )
+    context = tls.connecting(settings)
+    auth: Auth | None = None
+    if client := settings.oauth_client(name):
+        auth = ClientCredentials(client, context)
+    elif token := getattr(settings, f"{name}_token"):
+        auth = FixedToken(token.get_secret_value())
+    return HttpEndpoint(title, peer.url, auth, context)

@@ -44,5 +44,11 @@ class Service:
         self.corrections = Corrections(archive, publisher)
         self.arrivals = Arrivals(archive, publisher)
         self.reviews = Reviews(archive, publisher)
+        metrics.failing_jobs.follow(
+            "job", lambda: sum(bool(j.screening_id) for j in jobs.failing())
+        )
+        metrics.failing_jobs.follow(
+            "chore", lambda: sum(not j.screening_id for j in jobs.failing())
+        )
         jobs.every_hour(partial(remove_abandoned, archive))
         jobs.every_hour(partial(delete_old_images, archive, settings.keep_images_days))
