@@ -1,8 +1,10 @@
 """A PACS, an EMR and a FHIR server that keep what they are sent."""
 
 import json
+import socket
 import socketserver
 import ssl
+import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
@@ -11,6 +13,8 @@ from pydicom import Dataset, uid
 from pynetdicom import AE, evt
 
 LOOPBACK = "127.0.0.1"
+RESET, SILENCE = "reset", "silence"
+"""What an `Emr` can do in place of an answer."""
 
 
 class Pacs:
@@ -54,6 +58,7 @@ class Pacs:
 
 class Emr(socketserver.ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
+    request_queue_size = 128
 
     def __init__(
         self, port: int = 0, tls: ssl.SSLContext | None = None, received: list | None = None
@@ -93,6 +98,13 @@ class _Mllp(socketserver.BaseRequestHandler):
         special = (text for id_, text in self.server.answers.items() if _is_of(message, id_))
         answer = next(special, self.server.answer).format(control_id=message.split("|")[9])
         self.server.received.append(message)
+        if answer == RESET:
+            self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.request.close()
+            return
+        if answer == SILENCE:
+            self.request.recv(1)  # until the sender gives up
+            return
         self.request.sendall(f"\x0bMSH|^~\\&|EMR||||||ACK|1|P|2.5.1\rMSA|{answer}\r\x1c\r".encode())
 
 
@@ -104,6 +116,8 @@ class Fhir(ThreadingHTTPServer):
         self.resources: dict[str, dict] = {}
         self.authorization: str | None = None
         self.answer: tuple[int, bytes] | None = None
+        self.forbidden: set[str] = set()
+        """The ids of the patients whose reports get a 403."""
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http{'s' * bool(tls)}://{LOOPBACK}:{self.server_address[1]}/fhir"
@@ -129,11 +143,15 @@ class _Transactions(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if any(f'"{patient_id}"'.encode() in body for patient_id in self.server.forbidden):
+            return self.send_error(403)
         entries = [] if self.server.answer else json.loads(body)["entry"]
         self.server.authorization = self.headers["Authorization"]
         self.server.resources |= {e["request"]["url"]: e["resource"] for e in entries}
         outcomes = [{"response": {"status": "200 OK"}}] * len(entries)
-        self._answer({"resourceType": "Bundle", "type": "transaction-response", "entry": outcomes})
+        return self._answer(
+            {"resourceType": "Bundle", "type": "transaction-response", "entry": outcomes}
+        )
 
     def _answer(self, resource: dict) -> None:
         status, body = self.server.answer or (200, json.dumps(resource).encode())

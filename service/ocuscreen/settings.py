@@ -2,12 +2,15 @@
 
 import os
 import re
+import sys
+import time
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
+from zoneinfo import TZPATH, available_timezones
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -101,6 +104,18 @@ def _database(url: Any) -> str:
     return str(url)
 
 
+def _time_zone(given: Any) -> str:
+    """The C library would silently take a name that the system does not know for UTC."""
+    name = str(given).strip()
+    if sys.platform == "win32":
+        raise ValueError("on Windows, set the machine's own time zone instead")
+    if name not in available_timezones():
+        raise ValueError("give an IANA time zone, such as Europe/London")
+    if not any(Path(folder, name).is_file() for folder in TZPATH):
+        raise ValueError("install the system's time zones (the package tzdata)")
+    return name
+
+
 def _token_url(given: Any) -> str:
     """Keeps the address exactly as it is written, since an assertion names it as its audience."""
     url = str(given).strip()
@@ -130,6 +145,8 @@ class Hl7Profile:
     order_fields: tuple[str, ...] = ("ORC-2", "OBR-2")
     accession_fields: tuple[str, ...] = ("OBR-18",)
     encoding: str = "utf-8"
+    form: str = "full"
+    processing_id: str = "P"
     sending_facility: str = ""
     receiving_application: str = ""
     receiving_facility: str = ""
@@ -168,6 +185,7 @@ class Settings(BaseSettings):
     http_port: Port = 8000
     dicom_port: Port = 11112
     ae_title: str = Field(default="OCUSCREEN", pattern=AE_TITLE, max_length=MAX_AE_TITLE)
+    time_zone: Annotated[str | None, BeforeValidator(_time_zone)] = None
     models_dir: DirectoryPath | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
@@ -215,6 +233,8 @@ class Settings(BaseSettings):
     hl7_order_fields: OrderFields = Hl7Profile.order_fields
     hl7_accession_fields: OrderFields = Hl7Profile.accession_fields
     hl7_encoding: Literal["utf-8", "iso-8859-1", "ascii"] = "utf-8"
+    hl7_form: Literal["full", "short"] = "full"
+    hl7_processing_id: Literal["P", "T", "D"] = "P"
     hl7_sending_facility: str = ""
     hl7_receiving_application: str = ""
     hl7_receiving_facility: str = ""
@@ -307,15 +327,22 @@ class Settings(BaseSettings):
 
 
 def read_settings(models_dir: Path | None = None) -> Settings:
-    """`models_dir` is the command line's, which outranks the variable."""
+    """Reads the settings, and makes their time zone the process's own.
+
+    `models_dir` is the command line's, which outranks the variable.
+    """
     _check_spelling()
     try:
-        return Settings(models_dir=models_dir) if models_dir else Settings()
+        settings = Settings(models_dir=models_dir) if models_dir else Settings()
     except ValidationError as error:
         fault = error.errors()[0]
         name, advice = str(fault["loc"][0]).upper(), fault["msg"].removeprefix("Value error, ")
         place = "--models" if models_dir and name == "MODELS_DIR" else f"{PREFIX}{name}"
         raise InvalidSettings(f"{place}: {advice}") from error
+    if settings.time_zone:
+        os.environ["TZ"] = settings.time_zone
+        time.tzset()
+    return settings
 
 
 def _check_spelling() -> None:

@@ -8,14 +8,9 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy.exc import DBAPIError
 
-from demo.peers import Emr
-from ocuscreen.metrics import Metrics
-from ocuscreen.settings import Settings
 from ocuscreen.store import deliveries
 from ocuscreen.store.deliveries import DeliveryState
 from ocuscreen.store.storage import Folder
-from ocuscreen.workflows import delivery
-from ocuscreen.workflows.rendering import Renderer
 from tests.stored import is_there, stored
 
 
@@ -57,20 +52,3 @@ def test_an_answer_that_comes_after_a_withdrawal_revives_nothing(archive, outcom
     with archive.engine.begin() as connection:
         deliveries.record_attempt(connection, tried, DeliveryState(outcome))
     assert archive.deliveries(screening.id)[0].state == state
-
-
-def test_a_report_that_is_declined_for_three_days_goes_to_an_operator(archive):
-    screening, _ = stored(archive, "pending")
-    with archive.engine.begin() as connection:
-        connection.exec_driver_sql(f"UPDATE deliveries SET attempts = {3 * 24 * 60 - 1}")
-    defined, states = {}, []
-    jobs = SimpleNamespace(
-        define=lambda kind, job, **_: defined.update({kind: job}), enqueue=lambda *_, **__: None
-    )
-    with Emr() as emr:
-        emr.answer = "AR|{control_id}"
-        delivery.Outbox(Settings(emr_url=emr.url), archive, Renderer(archive), jobs, Metrics())
-        for _ in range(2):
-            defined["deliver-emr"](screening.id, 1)
-            states.append(archive.deliveries(screening.id)[0].state)
-    assert states == ["pending", "refused"]

@@ -13,8 +13,14 @@ from demo.camera import photograph
 from demo.peers import LOOPBACK, Emr, Fhir, Pacs
 from demo.service import closed_port, wait_for
 from ocuscreen.destinations import dicomweb, emr, fhir, pacs
+from ocuscreen.destinations.tokens import FixedToken
 from ocuscreen.destinations.web import HttpEndpoint
-from ocuscreen.domain.errors import DeliveryDeclined, DeliveryFailed, DeliveryRefused
+from ocuscreen.domain.errors import (
+    DeliveryDeclined,
+    DeliveryFailed,
+    DeliveryRefused,
+    DestinationDown,
+)
 from ocuscreen.reports.sr import structured_report
 from ocuscreen.settings import Peer
 from tests.results import image, screening
@@ -109,7 +115,7 @@ def test_an_acknowledgement_may_arrive_in_pieces_but_must_be_whole(frame, expect
 
 
 def test_a_silent_emr_holds_back_one_report_and_one_that_is_down_holds_all(port, monkeypatch):
-    assert sent_to(LOOPBACK, port) is DeliveryFailed
+    assert sent_to(LOOPBACK, port) is DestinationDown
     monkeypatch.setattr(emr, "TIMEOUT_SECONDS", 0.5)
     with socket.create_server((LOOPBACK, 0)) as server:
         assert sent_to(*server.getsockname()) is DeliveryDeclined
@@ -143,7 +149,7 @@ def test_a_busy_pacs_is_tried_again_and_one_that_rejects_the_content_is_not(stat
     with Pacs(port) as server:
         server.status = status
         assert outcome(lambda: pacs.store(link(port), [report])) is expected
-    assert outcome(lambda: pacs.store(link(port), [report])) is DeliveryFailed
+    assert outcome(lambda: pacs.store(link(port), [report])) is DestinationDown
 
 
 @pytest.mark.parametrize(
@@ -171,6 +177,9 @@ def test_only_a_transaction_response_counts_as_delivered(answer, expected):
     [
         (200, "00081199", None, None),
         (409, "00081198", 0x0111, None),
+        (409, "00081198", 45070, None),
+        (409, "00081198", 45071, DeliveryDeclined),
+        (202, "00081198", 0xB000, DeliveryDeclined),
         (409, "00081198", 0xA700, DeliveryDeclined),
         (202, "00081198", 0xC000, DeliveryRefused),
         (202, "00081198", None, DeliveryDeclined),
@@ -212,7 +221,10 @@ def test_a_stow_receipt_must_list_every_object(retina):
 
 def test_a_web_server_that_is_down_or_hangs_up_is_tried_again_and_the_token_stays_secret(port):
     web = HttpEndpoint(
-        "it", f"http://{LOOPBACK}:{port}", "s3cret", ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        "it",
+        f"http://{LOOPBACK}:{port}",
+        FixedToken("s3cret"),
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
     )
     with pytest.raises(DeliveryFailed, match="cannot be reached"):
         fhir.send(web, {})

@@ -10,9 +10,9 @@ from sqlalchemy import MetaData, insert
 from ocuscreen.domain.review import Opinion
 from ocuscreen.resources import shipped
 from ocuscreen.review.signing import signed
-from ocuscreen.store import results
+from ocuscreen.store import deliveries, results
 from ocuscreen.store.database import open_database
-from tests.results import image, screening
+from tests.results import image, screening, with_grade
 
 
 @pytest.fixture
@@ -62,3 +62,14 @@ def test_a_waiting_results_reasons_outlast_an_override(upgraded):
     after = signed(stored, opinion, "Dr Lee")
     assert after.decision == "refer"
     assert set(lasting) <= set(after.reasons)
+
+
+def test_an_unsent_report_keeps_its_urgency_and_its_age(upgraded):
+    result = screening(with_grade(image("left"), 4))
+    unsent = {"screening_id": result.id, "revision": 1, "destination": "emr"}
+    unsent |= {"state": "pending", "attempts": 0}
+    with upgraded(**as_released(result), deliveries=[unsent]) as connection:
+        assert deliveries.of_screening(connection, result.id)[0].urgent
+        assert (
+            deliveries.oldest_pending_us(connection, "emr") == result.created_at.timestamp() * 1e6
+        )

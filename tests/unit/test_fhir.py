@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from datetime import datetime
 
 import hl7
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from ocuscreen.reports.fhir import fhir_bundle
 from ocuscreen.reports.oru import oru
-from tests.results import image, screening
+from tests.results import image, screening, with_grade
 
 # fhir.resources checks no code against its value set. These are in both the report's and the
 # observation's in R4, and R4B changed neither resource.
@@ -101,7 +102,7 @@ def test_it_says_all_that_the_oru_says(images):
     ]
     parts = [part for each in valid(result)[1] for part in (each, *each.get("component", []))]
     in_fhir = [(code_of(part["code"]), value_of(part)) for part in parts if value_of(part)]
-    assert [said for said in in_fhir if said[0] != "272741003"] == in_oru
+    assert Counter(said for said in in_fhir if said[0] != "272741003") == Counter(in_oru)
 
 
 def test_an_eye_that_was_not_graded_has_no_value_and_never_a_negative_one():
@@ -133,9 +134,14 @@ def test_a_withdrawal_clears_every_value_from_the_chart():
 
 @pytest.mark.parametrize(
     ("status", "finalised_in", "expected"),
-    [("final", 2, "final"), ("corrected", 1, "corrected"), ("corrected", None, "preliminary")],
+    [
+        ("final", 2, "final"),
+        ("corrected", 2, "corrected"),
+        ("corrected", 1, "preliminary"),
+        ("corrected", None, "preliminary"),
+    ],
 )
-def test_only_what_was_final_is_corrected(status, finalised_in, expected):
+def test_a_correction_is_preliminary_until_it_is_released(status, finalised_in, expected):
     result = screening(*BOTH, status=status, revision=2, finalised_in=finalised_in)
     assert valid(result)[0]["status"] == expected
 
@@ -148,3 +154,11 @@ def test_any_name_and_a_time_with_no_offset_give_a_valid_document(name, issuer):
     report, _ = valid(screening(image("left"), patient=patient, captured_at=captured_at))
     assert report["subject"]["identifier"]["value"] == "a|b&c"
     assert report["effectiveDateTime"][:20] in ("2027-01-02T10:15:00+", "2027-01-02T10:15:00-")
+
+
+@pytest.mark.parametrize(("grade", "flag", "priority"), [(2, "A", "routine"), (4, "AA", "urgent")])
+def test_an_urgent_referral_has_its_own_interpretation_and_priority(grade, flag, priority):
+    _, (summary, *_) = valid(screening(with_grade(image("left"), grade)))
+    assert summary["interpretation"][0]["coding"][0]["code"] == flag
+    codings = summary["component"][0]["valueCodeableConcept"]["coding"]
+    assert {"system": "http://hl7.org/fhir/request-priority", "code": priority} in codings

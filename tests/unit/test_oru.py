@@ -1,3 +1,5 @@
+import re
+import time
 from datetime import datetime
 
 import hl7
@@ -10,12 +12,14 @@ from ocuscreen.domain.errors import DeliveryRefused
 from ocuscreen.domain.review import Opinion
 from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.domain.vocabulary import Release
+from ocuscreen.monitoring.reports import finished
 from ocuscreen.reports.oru import oru
+from ocuscreen.reports.sr import structured_report
 from ocuscreen.review.release import released, withdrawn
 from ocuscreen.review.signing import signed
-from ocuscreen.settings import ORDER_FIELDS, Hl7Profile
+from ocuscreen.settings import ORDER_FIELDS, Hl7Profile, Settings, read_settings
 from tests.outside import ROOT
-from tests.results import image, screening
+from tests.results import image, screening, with_grade
 
 
 def parsed(result):
@@ -107,19 +111,20 @@ def test_each_kind_of_report_has_the_statuses_that_the_specification_gives():
     reports = [
         first,
         final,
-        released(first, first, Release.REVIEW),
         released(first, final, Release.REVIEW),
+        screening(image("left"), status="corrected", revision=2, finalised_in=2),
         withdrawn(final, Withdrawal(by="a", reason="b")),
     ]
     sent = [(m["OBR.25"], *{str(o[11]) for o in m.segments("OBX")}) for m in map(parsed, reports)]
-    assert sent == [("P", "P"), ("F", "F"), ("C", "P"), ("C", "C"), ("X", "W")]
+    assert sent == [("P", "P"), ("F", "F"), ("P", "P"), ("C", "C"), ("X", "W")]
     assert sent == [tuple(row[1:3]) for row in specified("Status")]
+    assert parsed(released(first, first, Release.REVIEW))["OBR.25"] == "P"
     assert parse_message(oru(reports[-1]).decode()).validate()
 
 
 def test_the_specification_lists_every_field_that_is_sent_and_no_other():
     patient = {"id": "1", "name": "A^B", "birth_date": "1960-02-03", "sex": "F"}
-    result = screening(image("left", "positive"), patient=patient, order_number="O")
+    result = screening(with_grade(image("left"), 4), patient=patient, order_number="O")
     result = result.model_copy(update={"accession_number": "A"})
     result = signed(result, Opinion(revision=1, action="agree"), "Dr Lee")
     profile = Hl7Profile(sending_facility="S", receiving_application="R", receiving_facility="F")
@@ -170,3 +175,80 @@ def test_a_name_stays_text(pieces):
     assert message["PID.3.1.1"] == "P|1^&~"
     assert message["PID.5.1.1"] == "".join(c if c >= " " else " " for c in family)
     assert message["PID.5.1.2"] == "Jo"
+
+
+def test_a_revision_made_again_after_a_restore_shares_no_identifier_with_the_lost_one():
+    first = released(screening(image("left")), None, Release.REVIEW)
+    lost, again = (released(first, first, Release.REVIEW) for _ in range(2))
+    assert lost.revision == again.revision
+    assert parsed(lost)["MSH.10"] != parsed(again)["MSH.10"]
+    reports = [structured_report(each, None) for each in (first, lost, again)]
+    assert len({report.SOPInstanceUID for report in reports}) == 3
+    (series,) = reports[2].PredecessorDocumentsSequence[0].ReferencedSeriesSequence
+    assert series.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == reports[0].SOPInstanceUID
+
+
+def flagged(message):
+    return {str(obx[3][0][1]): str(obx[8]) for obx in message.segments("OBX") if str(obx[8])}
+
+
+def test_an_urgent_referral_is_flagged_and_prioritised_above_a_routine_one():
+    routine, urgent = (screening(with_grade(image("left"), grade)) for grade in (2, 4))
+    assert set(flagged(parsed(routine)).values()) == {"A"}
+    assert b"TQ1" not in oru(routine)
+    message = parsed(urgent)
+    assert {name for name, flag in flagged(message).items() if flag == "AA"} == {
+        *("Decision", "Urgency", "Left eye: Diabetic retinopathy")
+    }
+    assert [message[field] for field in ("TQ1.9.1.1", "OBR.27.1.6", "ORC.7.1.6")] == ["S"] * 3
+    assert parse_message(oru(urgent).decode()).validate()
+    retraction = oru(withdrawn(urgent, Withdrawal(by="a", reason="b")))
+    assert not re.search(rb"TQ1|\|AA\||\^S\b", retraction)
+
+
+def test_a_receiver_that_keys_on_name_and_sub_id_keeps_every_observation():
+    result = screening(image("right", "positive"), with_grade(image("left"), 3), study_uid="1.2")
+    assert len(result.reasons) > 1
+    keys = [(str(obx[3][0][0]), str(obx[4])) for obx in parsed(result).segments("OBX")]
+    assert len(set(keys)) == len(keys)
+
+
+def test_what_a_clinician_needs_comes_first_and_is_all_that_the_short_form_holds():
+    result = screening(image("right"), image("left", "positive"))
+    full = observations(parsed(result))
+    short = observations(hl7.parse(oru(result, Hl7Profile(form="short")).decode()))
+    assert full[: len(short)] == short
+    assert len(short) < len(full) / 2
+    names = [name for _, name, _ in short]
+    assert names[:2] == ["Decision", "Urgency"]
+    assert next(name for name in names if " eye: " in name) == "Left eye: Glaucoma"
+    assert "Right eye: Glaucoma" in names
+    assert not any("Probability" in name for name in names)
+
+
+def test_a_test_emr_gets_its_own_processing_id():
+    profile = Settings(hl7_processing_id="T").hl7
+    assert hl7.parse(oru(screening(image("left")), profile).decode())["MSH.11"] == "T"
+
+
+@pytest.fixture
+def sydney(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        patch.setenv("OCUSCREEN_TIME_ZONE", "Australia/Sydney")
+        read_settings()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize(("day", "offset"), [("20270102", "+1100"), ("20260702", "+1000")])
+def test_a_time_with_no_offset_is_in_the_sites_zone(sydney, day, offset):
+    result = screening(image("left"), captured_at=datetime.fromisoformat(f"{day}T1015"))
+    assert parsed(result)["OBR.7"] == f"{day}101500{offset}"
+
+
+def test_a_month_runs_between_the_sites_midnights(sydney):
+    first, now = map(datetime.fromisoformat, ("2026-10-09T00:00Z", "2026-10-31T14:00Z"))
+    (october,) = finished(1, first, now)
+    assert str(october.start) == "2026-10-01 00:00:00+10:00"
+    assert str(october.end) == "2026-11-01 00:00:00+11:00"

@@ -95,12 +95,9 @@ class Revision(Value):
 
     @property
     def result_status(self) -> Status:
-        """The status to report.
-
-        In HL7 and FHIR, only a result that has been final can be corrected.
-        """
-        is_premature = self.status == Status.CORRECTED and not self.finalised_in
-        return Status.PRELIMINARY if is_premature else self.status
+        """The status for HL7 and FHIR, in which a corrected result is also a final one."""
+        is_unreleased = self.status == Status.CORRECTED and not self.is_final
+        return Status.PRELIMINARY if is_unreleased else self.status
 
     @property
     def reported(self) -> list[int]:

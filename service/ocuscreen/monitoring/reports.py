@@ -146,11 +146,12 @@ def months_later(start: datetime, months: int) -> datetime:
 
 def finished(months: int, first: datetime, now: datetime) -> Iterator[Period]:
     """Yields each month or quarter that has ended, back to the one that holds `first`."""
+    first, now = first.astimezone(), now.astimezone()
     for number in reversed(range(_number(first) // months, _number(now) // months)):
         year, month = divmod(number * months, 12)
-        start = datetime(year, month + 1, 1, tzinfo=UTC)
+        start = datetime(year, month + 1, 1)  # noqa: DTZ001 (each end has its own local offset)
         name = f"{start:%Y-%m}" if months == MONTH else f"{year}-Q{month // QUARTER + 1}"
-        yield Period(name, start, months_later(start, months))
+        yield Period(name, start.astimezone(), months_later(start, months).astimezone())
 
 
 def _number(day: datetime) -> int:

@@ -21,6 +21,7 @@ from ocuscreen.reports.observations import (
     EYE,
     LATERALITY,
     SIDES,
+    URGENCY,
     Observation,
     ObservationGroup,
     groups,
@@ -36,6 +37,7 @@ SYSTEMS = {
     PRIVATE_SCHEME: "urn:uuid:5b0c7c1e-6f0d-4b86-9d0a-3f1e8a27c954",
 }
 HL7_SYSTEM = "http://terminology.hl7.org/CodeSystem/"
+REQUEST_PRIORITY = "http://hl7.org/fhir/request-priority"
 UCUM = "http://unitsofmeasure.org"
 AUTOMATED = "Automated image analysis"
 REVIEWED = f"{AUTOMATED}, reviewed by a clinician"
@@ -177,15 +179,18 @@ def _logical_reference(kind: str, identifier: Json) -> Json:
 
 
 def _value(observation: Observation) -> Json:
-    flag = {"interpretation": [_hl7("v3-ObservationInterpretation", "A")]}
+    flag = {"interpretation": [_hl7("v3-ObservationInterpretation", observation.flag)]}
     match observation.value:
         case Code() as code:
             value: Json = {"valueCodeableConcept": _concept(code)}
+            if observation.name == URGENCY:  # its two values are also FHIR's own
+                standard = {"system": REQUEST_PRIORITY, "code": code.value.lower()}
+                value["valueCodeableConcept"]["coding"].append(standard)
         case str() as words:
             value = {"valueString": words}
         case ratio:
             value = {"valueQuantity": {"value": ratio, "system": UCUM, "code": "1"}}
-    return value | flag if observation.abnormal else value
+    return value | flag if observation.flag else value
 
 
 def _concept(code: Code, text: str | None = None) -> Json:

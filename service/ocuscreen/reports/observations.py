@@ -1,7 +1,7 @@
 """What a report says, as coded observations. The SR and the ORU both carry exactly these."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ocuscreen.domain.findings import MILD_GRADE, PROGRAMME, RETINOPATHY_GRADES, Code, Finding
@@ -18,7 +18,7 @@ from ocuscreen.domain.results import (
     staged,
 )
 from ocuscreen.domain.review import Review
-from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Modality, Triage, side_of
+from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Modality, Triage, Urgency, side_of
 from ocuscreen.reports.wording import ACTS
 from ocuscreen.review.signing import UNREAD
 
@@ -34,6 +34,7 @@ NOT_REFERABLE = Code.private("not_referable", "No referable disease seen")
 NOT_DETECTED = Code.private("not_detected")
 RETINOPATHY_GRADE = Code.private("dr_grade", "Diabetic retinopathy grade")
 AMD_STAGE = Code.private("amd_stage", "AMD stage")
+URGENCY = Code.private("urgency")
 COMMENT = Code("121106", "DCM", "Comment")
 PROBABILITY = Code("122157", "DCM", "Probability")
 VERTICAL_CDR = Code("131257", "DCM", "Cup to disc ratio vertical")
@@ -48,6 +49,14 @@ class Observation:
     value: Code | float | str
     """Every number is a ratio or a share, with no unit."""
     abnormal: bool = False
+    urgent: bool = False
+    is_detail: bool = False
+    """How the models came to the result, which a clinician can act without."""
+
+    @property
+    def flag(self) -> str:
+        """Its interpretation, in HL7 table 0078."""
+        return "AA" if self.urgent else "A" if self.abnormal else ""
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,8 @@ def groups(screening: Screening) -> list[ObservationGroup]:
                 observations = list(
                     _finding_observations(finding, images, review, grades.get(finding))
                 )
+                if screening.urgency != Urgency.URGENT:  # a reader may have lowered it
+                    observations = [replace(each, urgent=False) for each in observations]
                 image = shown.get(finding, deciding_image)
                 result_groups.append(
                     ObservationGroup(f"{number}.{position}", title, observations, eye, image)
@@ -97,13 +108,14 @@ def groups(screening: Screening) -> list[ObservationGroup]:
     return result_groups
 
 
-def _private(name: str, value: StrEnum, *, abnormal: bool = False) -> Observation:
-    return Observation(Code.private(name), Code.private(value), abnormal)
+def _private(name: str, value: StrEnum, **marks: bool) -> Observation:
+    return Observation(Code.private(name), Code.private(value), **marks)
 
 
 def _summary(screening: Screening) -> Iterator[Observation]:
-    yield _private("decision", screening.decision, abnormal=screening.decision == Decision.REFER)
-    yield _private("urgency", screening.urgency)
+    refers, urgent = screening.decision == Decision.REFER, screening.urgency == Urgency.URGENT
+    yield _private("decision", screening.decision, abnormal=refers, urgent=urgent)
+    yield Observation(URGENCY, Code.private(screening.urgency), urgent=urgent)
     yield _private("triage", screening.triage)
     yield _private("report_status", screening.status)
     if screening.replaces:
@@ -113,7 +125,7 @@ def _summary(screening: Screening) -> Iterator[Observation]:
     for reason in screening.reasons:
         yield Observation(Code.private("reason"), reason)
     for modality, label in screening.models.items():
-        yield Observation(Code.private("model"), f"{modality} {label}")
+        yield Observation(Code.private("model"), f"{modality} {label}", is_detail=True)
     if any(image.modality == Modality.FUNDUS for image in screening.images):
         yield Observation(COMMENT, OEDEMA_CAVEAT)
     if not (review := screening.signed):
@@ -121,7 +133,7 @@ def _summary(screening: Screening) -> Iterator[Observation]:
         return
     yield Observation(COMMENT, f"{review.reviewer} {ACTS[review.action]}. {DISCLAIMER}")
     yield _private("review", review.action)
-    yield _private("model_decision", review.model.decision)
+    yield _private("model_decision", review.model.decision, is_detail=True)
     if review.comment:
         yield Observation(Code.private("review_comment", "Clinician's comment"), review.comment)
 
@@ -147,7 +159,9 @@ def _eye_observations(
             yield Observation(AMD_STAGE, UNDETERMINED)
         yield Observation(Code.private("oct_summary", "Automated summary of OCT"), amd.summary)
         frames = ", ".join(map(str, amd.deciding_frames))
-        yield Observation(Code.private("deciding_frames"), f"{frames} of {amd.frames}")
+        yield Observation(
+            Code.private("deciding_frames"), f"{frames} of {amd.frames}", is_detail=True
+        )
     # As text: a coded disease in a value is what a careless interface charts as a diagnosis.
     unassessed = ", ".join(
         finding.label for finding in not_assessed(images) if finding not in grades
@@ -175,15 +189,17 @@ def _finding_observations(
         value = PRESENT
     else:
         value = called if result.grade == MILD_GRADE else _absence(finding)
-    yield Observation(finding.code, value, value == PRESENT)
+    yield Observation(finding.code, value, value == PRESENT, value == PRESENT and result.urgent)
     if result.grade is not None:
         scale = RETINOPATHY_GRADES[result.grade] if is_upheld else UNDETERMINED
         yield Observation(RETINOPATHY_GRADE, scale, is_upheld and result.grade > 0)
-    yield Observation(PROBABILITY, result.probability)
-    yield Observation(Code.private("uncertainty"), result.uncertainty)
-    yield _private("finding_triage", result.triage)
+    yield Observation(PROBABILITY, result.probability, is_detail=True)
+    yield Observation(Code.private("uncertainty"), result.uncertainty, is_detail=True)
+    yield _private("finding_triage", result.triage, is_detail=True)
     if review:  # as text, like the list of what was not assessed
-        yield Observation(Code.private("model_result", "Automated result"), result.wording)
+        yield Observation(
+            Code.private("model_result", "Automated result"), result.wording, is_detail=True
+        )
 
 
 def _is_upheld(review: Review | None, grade: bool | None, is_positive: bool) -> bool:
