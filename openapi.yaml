@@ -5448,6 +5448,199 @@ paths:
                 title: ProblemDocument
       security:
       - HTTPBearer: []
+  /v1/jobs:
+    get:
+      tags:
+      - administration
+      summary: List Failing Jobs
+      description: The background jobs whose latest run failed. Each is tried again.
+      operationId: list_failing_jobs
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/FailingJob'
+                type: array
+                title: Response List Failing Jobs
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    type: string
+                    title: Type
+                    default: about:blank
+                  title:
+                    type: string
+                    title: Title
+                  status:
+                    type: integer
+                    title: Status
+                  detail:
+                    type: string
+                    title: Detail
+                  code:
+                    type: string
+                    title: Code
+                type: object
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+      security:
+      - HTTPBearer: []
   /v1/erasures:
     post:
       tags:
@@ -6748,6 +6941,10 @@ components:
         state:
           $ref: '#/components/schemas/DeliveryState'
           default: pending
+        urgent:
+          type: boolean
+          title: Urgent
+          default: false
         attempts:
           type: integer
           title: Attempts
@@ -6925,6 +7122,32 @@ components:
       - not_received
       - absent
       title: EyeStatus
+    FailingJob:
+      properties:
+        kind:
+          type: string
+          title: Kind
+        screening_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Screening Id
+          description: None for a scheduled chore.
+        failures:
+          type: integer
+          title: Failures
+        cause:
+          type: string
+          title: Cause
+          description: Of the latest failure. The log has its traceback.
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      - screening_id
+      - failures
+      - cause
+      title: FailingJob
     Features:
       properties:
         brightness:
@@ -8106,6 +8329,18 @@ components:
           title: Replaces
           description: The earlier revisions that were reported.
           default: []
+        nonces:
+          additionalProperties:
+            type: string
+          type: object
+          title: Nonces
+          description: 'A random value for each revision, from which its reports''
+            identifiers follow.
+
+
+            A restore from a backup can make a revision''s number come again, but
+            never this.'
+          default: {}
         finalised_in:
           anyOf:
           - type: integer
