@@ -41,8 +41,7 @@ constraints: | $(BIN)/pip
 
 # The passwords for docker-compose.yml. An existing file is left alone.
 .env:
-	umask 077; for name in OCUSCREEN_API_KEY POSTGRES_PASSWORD ORTHANC_PASSWORD GRAFANA_PASSWORD; do \
-		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	umask 077; sh compose/make-env.sh > $@.new && mv $@.new $@
 
 # pip's script is the last thing made, so a set-up that failed is tried again.
 $(BIN)/pip:

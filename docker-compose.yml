@@ -19,6 +19,7 @@ x-service: &service
 
 x-settings: &settings
   OCUSCREEN_API_KEY: ${OCUSCREEN_API_KEY:?run `make .env` first}
+  OCUSCREEN_TIME_ZONE: ${OCUSCREEN_TIME_ZONE:?set it in .env to the cameras' zone, such as Europe/London}
   OCUSCREEN_DATABASE_URL: postgresql://ocuscreen@postgres/ocuscreen
   PGPASSWORD: ${POSTGRES_PASSWORD:?run `make .env` first}
   OCUSCREEN_DICOM_CALLERS: ORTHANC@${SUBNET:-172.28.112.0/24}
@@ -78,6 +79,13 @@ services:
       - ./helm/monitoring/alerts.yml:/etc/prometheus/alerts.yml:ro
       - metrics:/prometheus
 
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9093:9093"]
+    configs: [{source: alertmanager, target: /etc/alertmanager/alertmanager.yml}]
+    volumes: ["alerts:/alertmanager"]
+
   grafana:
     image: grafana/grafana:12.1.0
     restart: unless-stopped
@@ -92,6 +100,22 @@ services:
       - ./helm/monitoring/dashboard.json:/etc/grafana/dashboards/ocuscreen.json:ro
       - grafana:/var/lib/grafana
 
+configs:
+  # Here, and not in a file, because Alertmanager reads no variables.
+  alertmanager:
+    content: |
+      global:
+        smtp_smarthost: '${ALERT_SMTP:-localhost:25}'
+        smtp_from: '${ALERT_FROM:-${ALERT_EMAIL?set it in .env to the address that gets the alerts}}'
+        smtp_auth_username: '${ALERT_SMTP_USER:-}'
+        smtp_auth_password: '${ALERT_SMTP_PASSWORD:-}'
+        smtp_require_tls: ${ALERT_SMTP_TLS:-true}
+      route: {receiver: site, group_by: [alertname]}
+      receivers:
+        - name: site
+          email_configs: [${ALERT_EMAIL:+to: '${ALERT_EMAIL}'}]
+          webhook_configs: [${ALERT_WEBHOOK_URL:+url: '${ALERT_WEBHOOK_URL}'}]
+
 networks:
   default:
     # Fixed, because the DICOM node admits its callers by address.
@@ -99,6 +123,7 @@ networks:
       config: [{subnet: "${SUBNET:-172.28.112.0/24}"}]
 
 volumes:
+  alerts:
   database:
   grafana:
   images:

@@ -4,6 +4,7 @@ apiKey: {secretName: ocuscreen}
 database: {secretName: ocuscreen}
 storage: {url: s3://eye-screening/images, secretName: ocuscreen-s3, region: eu-west-2}
 settings:
+  OCUSCREEN_TIME_ZONE: Europe/London
   OCUSCREEN_PACS_URL: dicom://PACS@pacs.example.org:104
   OCUSCREEN_EMR_URL: mllp://emr.example.org:2575
   OCUSCREEN_MAX_BACKLOG: 1000000

@@ -1,4 +1,4 @@
-# As they stand, these give one replica, with SQLite and the images on a volume.
+# With a time zone in `settings`, these give one replica, with SQLite and the images on a volume.
 # No secret is a value: each is a reference to a Secret in the release's namespace.
 
 image:
@@ -10,6 +10,7 @@ image:
   pullSecrets: []
 
 # Any other variable of docs/reference/settings.md, such as OCUSCREEN_PACS_URL: dicom://PACS@pacs:104
+# OCUSCREEN_TIME_ZONE is required: the cameras' zone, such as Europe/London.
 settings: {}
 # Secrets whose every key becomes a variable: for tokens, and for URLs that hold a password.
 settingsFromSecrets: []

@@ -44,12 +44,18 @@ groups:
           summary: "{{ $value }} studies wait, and the queue is not going down."
           runbook: docs/how-to/runbook.md#ocuscreenqueuegrowing
       - alert: OcuscreenDeliveriesStuck
-        expr: max by (namespace, queue) (ocuscreen_queue_depth{queue=~"pacs|emr|fhir"}) > 0
-        for: 15m
+        expr: max by (namespace, destination) (ocuscreen_oldest_report_seconds) > 900
         labels: {severity: critical}
         annotations:
-          summary: "Reports for {{ $labels.queue }} have been waiting for 15 minutes."
+          summary: "A report for {{ $labels.destination }} has waited over 15 minutes."
           runbook: docs/how-to/runbook.md#ocuscreendeliveriesstuck
+      - alert: OcuscreenJobFailing
+        expr: max by (namespace) (ocuscreen_failing_jobs) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "A background job keeps failing."
+          runbook: docs/how-to/runbook.md#ocuscreenjobfailing
       - alert: OcuscreenReportRefused
         expr: max by (namespace, destination) (ocuscreen_refused_reports) > 0
         labels: {severity: critical}

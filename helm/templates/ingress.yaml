@@ -6,7 +6,12 @@ kind: Ingress
 metadata:
   name: {{ $name }}
   labels: {{- include "ocuscreen.labels" $ | nindent 4 }}
-  annotations: {{ toJson .annotations }}
+  {{- $annotations := deepCopy .annotations }}
+  {{- if $.Values.tls.secretName }}
+  {{- /* The pods then speak only HTTPS. Other controllers ignore the annotation. */}}
+  {{- $annotations = merge $annotations (dict "nginx.ingress.kubernetes.io/backend-protocol" "HTTPS") }}
+  {{- end }}
+  annotations: {{ toJson $annotations }}
 spec:
   {{- with .className }}
   ingressClassName: {{ quote . }}

@@ -41,7 +41,11 @@
 {{- with get $instead $name }}
 {{- fail (printf "settings.%s: %s" $name .) }}
 {{- end }}
-{{- if or (regexMatch "(TOKEN|PASSWORD|SECRET_ACCESS_KEY)$" $name) (regexMatch "://[^/@]*:[^/]*@" (toString $value)) }}
+{{- if or (regexMatch "(TOKEN|PASSWORD|CLIENT_SECRET|SECRET_ACCESS_KEY)$" $name) (regexMatch "://[^/@]*:[^/]*@" (toString $value)) }}
 {{- fail (printf "settings.%s holds a secret: put it in a Secret, named in settingsFromSecrets" $name) }}
 {{- end }}
+{{- end }}
+
+{{- if not .Values.settings.OCUSCREEN_TIME_ZONE }}
+{{- fail "set settings.OCUSCREEN_TIME_ZONE to the cameras' time zone, such as Europe/London: a pod's own is UTC, and charts would be hours out" }}
 {{- end }}

@@ -28,8 +28,7 @@ from ocuscreen.monitoring.monitor import SCHEDULE, Monitor
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings
-from ocuscreen.store import studies
-from ocuscreen.store.database import OUTAGES, open_database
+from ocuscreen.store.database import OUTAGES, check_writable, open_database
 from ocuscreen.store.results import history_of
 from ocuscreen.store.storage import locked, open_storage
 from ocuscreen.web.app import add_pages
@@ -173,12 +172,8 @@ def _blaming(setting: str) -> Iterator[None]:
 
 
 def _readiness(service: Service, node: Node | None) -> Readiness:
-    def query() -> None:
-        with service.archive.engine.connect() as connection:
-            studies.find(connection, "")
-
     checks = {
-        "database": _works(query),
+        "database": _works(partial(check_writable, service.archive.engine)),
         "storage": _works(service.archive.storage.check_room),
         **({"dicom": node.takes_work} if node else {}),
     }

@@ -1,15 +1,23 @@
+import os
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from demo.service import wait_for
 from ocuscreen.access.keys import Keys
 from ocuscreen.domain.errors import InvalidSettings, NotFound, WrongState
 from ocuscreen.domain.vocabulary import Role
 from ocuscreen.settings import Settings
-from ocuscreen.store import copying
-from ocuscreen.store.database import open_database
+from ocuscreen.store import copying, database
+from ocuscreen.store.database import OUTAGES, check_writable, flush_deleted, open_database
+from ocuscreen.store.results import Search
 from ocuscreen.store.storage import Folder, locked, open_storage
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.backup import back_up, restore
+from ocuscreen.workflows.backup import Copied, back_up, restore
 from ocuscreen.workflows.erasure import delete_old_images, erase_patient
+from tests.outside import missing, run
 from tests.stored import contents, is_there, stored
 
 
@@ -117,3 +125,69 @@ def test_a_backup_does_not_migrate_another_versions_database(engine, site, versi
         connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{version}'")
     with pytest.raises(InvalidSettings, match=f"{said} version"):
         open_database(site.database, migrating=False)
+
+
+def test_a_patient_erased_after_their_images_were_copied_is_left_out_too(
+    archive, tmp_path, monkeypatch
+):
+    stored(archive, "pending", patient={"id": "erased-meanwhile"})
+    kept_files = copying.kept_files
+
+    def and_then_an_erasure(connection):
+        yield from kept_files(connection)
+        erase_patient(archive, "erased-meanwhile", None, "a test")
+
+    monkeypatch.setattr(copying, "kept_files", and_then_an_erasure)
+    assert back_up(archive, tmp_path / "backup", "a test") == Copied(0, [])
+    assert not holding(tmp_path / "backup", b"erased-meanwhile")
+    assert not holding(tmp_path / "backup", b"pixels")
+
+
+def holding(folder, content):
+    """By another process: closing a file here would drop SQLite's locks on it."""
+    return run("grep", "-rl", content.decode(), folder, check=False).stdout.split()
+
+
+def test_an_erasure_beside_a_reader_blocks_no_writer_and_says_when_it_is_done(laptop, tmp_path):
+    stored(laptop, "delivered", patient={"id": "P", "name": "Forgotten^Jo"})
+    assert flush_deleted(laptop.engine)
+    with laptop.engine.connect() as backup, ThreadPoolExecutor() as pool:
+        backup.exec_driver_sql("BEGIN")
+        backup.exec_driver_sql("SELECT count(*) FROM revisions").all()
+        erasing = pool.submit(erase_patient, laptop, "P", None, "a test")
+        wait_for(lambda: not laptop.newest(Search(), None, 1))
+        stored(laptop, "delivered")
+        assert not erasing.done()
+        assert not erasing.result().complete
+        assert holding(tmp_path, b"Forgotten")
+    assert erase_patient(laptop, "P", None, "a test").complete
+    assert not holding(tmp_path, b"Forgotten")
+
+
+def test_a_database_that_reads_but_is_locked_against_writes_is_not_ready(engine, monkeypatch):
+    monkeypatch.setattr(database, "PROBE_SECONDS", 0.1)
+    is_sqlite = engine.dialect.name == "sqlite"
+    with engine.connect() as other:
+        other.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else "LOCK screenings IN SHARE MODE")
+        with pytest.raises(OUTAGES, match="lock"):
+            check_writable(engine)
+    check_writable(engine)
+
+
+@pytest.mark.parametrize("kilobytes", [16, 400, 4000], ids=["tables", "queues", "images"])
+def test_a_backup_to_a_full_disk_says_so_in_one_line_and_frees_it(laptop, tmp_path, kilobytes):
+    (big := tmp_path / "big").write_bytes(bytes(2**23))
+    with big.open("rb") as stream:
+        laptop.storage.copy_in(stored(laptop, "pending")[1], stream)
+    (disk := tmp_path / "disk").mkdir()
+    isolated = "unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])
+    mount = f'mount -t tmpfs -o size={kilobytes}k tmpfs "$0"'
+    if run(*isolated, "sh", "-c", mount, disk, check=False).returncode:
+        missing("the right to make a mount namespace")
+    script = f'{mount} && "$1" -m ocuscreen backup "$0"; echo $?; ls "$0"'
+    environment = os.environ | {"OCUSCREEN_DATA_DIR": str(tmp_path / "laptop")}
+    said = run(*isolated, "sh", "-c", script, disk, sys.executable, env=environment)
+    assert said.stdout == "2\n"
+    cause = "(disk is full|No space left on device|disk I/O error)"
+    assert re.fullmatch(rf"ocuscreen: the backup to {disk} failed: .*{cause}.*\n", said.stderr)
+    assert "DATABASE_URL" not in said.stderr

@@ -14,6 +14,7 @@ PANELS = json.loads((ROOT / "helm/monitoring/dashboard.json").read_text())["pane
 QUERIES = [target["expr"] for panel in PANELS for target in panel.get("targets", [])]
 SOUND = {'up{job="ocuscreen"}': "1x60", "ocuscreen_checks_run_timestamp_seconds": "0+60x60"}
 DEPTH = 'ocuscreen_queue_depth{{queue="{}", instance="{}"}}'.format
+OLDEST = 'ocuscreen_oldest_report_seconds{{destination="{}", instance="{}"}}'.format
 STUDIES = DEPTH("studies", "a")
 
 # A sample a minute. Each line: the series, a minute, and the one alert that is firing then.
@@ -30,9 +31,15 @@ OPERATIONS = [
     ({STUDIES: "0+20x30"}, 21, "QueueGrowing"),
     ({STUDIES: "10000x30"}, 21, "QueueGrowing"),
     ({STUDIES: "900-20x30"}, 25, None),
-    ({DEPTH("emr", "a"): "1x30"}, 16, "DeliveriesStuck"),
-    ({DEPTH("emr", "a"): "1x9 0 1x20"}, 20, None),
-    ({DEPTH("pacs", "a"): "1x9 stale", DEPTH("pacs", "b"): "_x10 1x20"}, 16, "DeliveriesStuck"),
+    ({OLDEST("emr", "a"): "0+60x30"}, 16, "DeliveriesStuck"),
+    ({DEPTH("emr", "a"): "3x30", OLDEST("emr", "a"): "2x30"}, 20, None),
+    (
+        {OLDEST("pacs", "a"): "0+60x9 stale", OLDEST("pacs", "b"): "_x10 600+60x9"},
+        16,
+        "DeliveriesStuck",
+    ),
+    ({'ocuscreen_failing_jobs{kind="job"}': "0 1x9"}, 7, "JobFailing"),
+    ({'ocuscreen_failing_jobs{kind="job"}': "0 1 0x9"}, 7, None),
     ({'ocuscreen_refused_reports{destination="emr"}': "0 1x9"}, 2, "ReportRefused"),
     ({'ocuscreen_flags_total{kind="other_patient"}': "0 1x60"}, 59, "ResultHeld"),
     ({'ocuscreen_flags_total{kind="same_pixels"}': "0 1x60"}, 59, None),

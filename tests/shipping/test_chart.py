@@ -11,12 +11,13 @@ import pytest
 import yaml
 
 from ocuscreen import __version__
-from ocuscreen.settings import Settings, read_settings
+from ocuscreen.settings import Settings
 from tests.outside import ROOT, ocuscreen, run
 
 CHART = ROOT / "helm"
 REPLICAS = ("--values", CHART / "values-replicas.yaml")
 POSTGRES, S3 = "database.secretName=db", "storage.url=s3://bucket"
+ZONE = "--set=settings.OCUSCREEN_TIME_ZONE=Asia/Kolkata"
 THE_REST = (
     *REPLICAS,
     "--set=tls.secretName=tls,models.existingClaim=models,image.pullSecrets={pull}",
@@ -27,8 +28,8 @@ THE_REST = (
     "--set=networkPolicy.egress[0].ports[0].port=5432,intake.autoscaling.enabled=true",
 )
 SITES = {
-    "default": (),
-    "postgres": (f"--set={POSTGRES}",),
+    "default": (ZONE,),
+    "postgres": (ZONE, f"--set={POSTGRES}"),
     "replicas": REPLICAS,
     "the rest": THE_REST,
 }
@@ -93,6 +94,8 @@ def test_the_defaults_are_one_replica_on_a_volume_that_outlives_it():
         ("inference.autoscaling.minReplicas=9", "above its maxReplicas"),
         ("ingress.enabled=true", "ingress.host"),
         ("dicom.service.type=NodePort", "in clear"),
+        ("settings.OCUSCREEN_TIME_ZONE=", "the cameras' time zone"),
+        ("settings.OCUSCREEN_FHIR_CLIENT_SECRET=secret", "holds a secret"),
         ("replicaCount=2", "replicaCount"),
         ("storage.url=/images", "url"),
         ("dicom.callers[0].aeTitle=PACS,dicom.callers[0].cidr=pacs", "cidr"),
@@ -102,7 +105,7 @@ def test_the_defaults_are_one_replica_on_a_volume_that_outlives_it():
     ],
 )
 def test_wrong_values_are_refused_with_a_message(values, says):
-    refusal = run("helm", "template", CHART, "--set", values, check=False)
+    refusal = run("helm", "template", CHART, ZONE, "--set", values, check=False)
     assert refusal.returncode
     assert says in refusal.stderr
 
@@ -120,7 +123,7 @@ def test_the_service_accepts_a_pods_variables(site, name, role, device, monkeypa
     monkeypatch.setenv("OCUSCREEN_HOST", "0.0.0.0")  # as the image sets it
     for variable in container(site, name)["env"]:
         monkeypatch.setenv(variable["name"], variable.get("value") or secrets[variable["name"]])
-    settings = read_settings()
+    settings = Settings()
     settings.check_network()
     assert (settings.role, settings.device) == (role, device)
     assert settings.max_backlog == (1_000_000 if site == "replicas" else 10_000)
@@ -207,3 +210,10 @@ def test_the_alerts_and_the_dashboard_arrive_unchanged():
     assert rules == yaml.safe_load((CHART / "monitoring/alerts.yml").read_text())
     dashboard = objects("replicas", "ConfigMap")["ocuscreen-dashboard"]["data"]["ocuscreen.json"]
     assert json.loads(dashboard) == json.loads((CHART / "monitoring/dashboard.json").read_text())
+
+
+@pytest.mark.parametrize(("site", "protocol"), [("replicas", None), ("the rest", "HTTPS")])
+def test_the_ingress_speaks_https_to_pods_that_have_tls(site, protocol):
+    annotations = objects(site, "Ingress")["ocuscreen"]["metadata"]["annotations"]
+    assert annotations.get("nginx.ingress.kubernetes.io/backend-protocol") == protocol
+    assert "nginx.ingress.kubernetes.io/proxy-body-size" in annotations

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import httpx
 import pytest
+import yaml
 from pydicom import uid
 
 from demo.camera import photograph, push, retina_jpeg
 from demo.peers import LOOPBACK
 from demo.service import Service, wait_for
-from ocuscreen.settings import read_settings
+from ocuscreen.settings import Settings
 from tests.calling import until_idle
 from tests.outside import ROOT, program_path, run, run_with_only_loopback
 
@@ -24,12 +25,13 @@ from tests.outside import ROOT, program_path, run, run_with_only_loopback
 def site(tmp_path):
     for name in ("docker-compose.yml", "Makefile"):
         shutil.copy(ROOT / name, tmp_path)
+    shutil.copytree(ROOT / "compose", tmp_path / "compose")
     return tmp_path
 
 
 @pytest.fixture
 def services(site):
-    run("make", ".env", cwd=site)
+    run("make", ".env", cwd=site, stdin=subprocess.DEVNULL)
     said = run("docker-compose", "--profile=gpu", "config", "--format=json", cwd=site)
     return json.loads(said.stdout)["services"]
 
@@ -40,15 +42,15 @@ def mounts(site, service):
     return {each["target"]: ROOT / Path(each["source"]).relative_to(site) for each in binds}
 
 
-def test_no_password_is_built_in(site, services):
+def test_no_password_time_zone_or_address_is_built_in(site, services):
     lines = (site / ".env").read_text().splitlines()
     assert stat.S_IMODE((site / ".env").stat().st_mode) == 0o600
-    assert len({line.partition("=")[2] for line in lines}) == 4
+    assert len({line.partition("=")[2] for line in lines[:4]}) == 4
     for left_out in lines:
         (site / ".env").write_text("\n".join(line for line in lines if line != left_out))
         refusal = run("docker-compose", "config", "--quiet", cwd=site, check=False)
         assert refusal.returncode
-        assert "make .env" in refusal.stderr
+        assert left_out.partition("=")[0] in refusal.stderr
 
 
 def test_ports_are_on_loopback_and_mounted_files_exist(site, services):
@@ -63,7 +65,7 @@ def test_ports_are_on_loopback_and_mounted_files_exist(site, services):
 def test_the_service_accepts_its_variables(services, name, device, monkeypatch):
     for variable, value in services[name]["environment"].items():
         monkeypatch.setenv(variable, value)
-    assert read_settings().device == device
+    assert Settings().device == device
 
 
 def test_prometheus_finds_the_alerts(site, services, tmp_path_factory):
@@ -71,6 +73,24 @@ def test_prometheus_finds_the_alerts(site, services, tmp_path_factory):
     for target, source in mounts(site, services["prometheus"]).items():
         shutil.copy(source, folder / Path(target).name)
     assert "rules found" in run("promtool", "check", "config", folder / "prometheus.yml").stdout
+
+
+@pytest.mark.parametrize(
+    "given", [{}, {"ALERT_EMAIL": "it@example.org", "ALERT_WEBHOOK_URL": "https://example.org/a?b"}]
+)
+def test_alerts_go_through_alertmanager_to_the_sites_people(site, given):
+    options = {"cwd": site, "env": os.environ | given, "stdin": subprocess.DEVNULL}
+    run("make", ".env", **options)
+    whole = json.loads(run("docker-compose", "config", "--format=json", **options).stdout)
+    (site / "alertmanager.yml").write_text(text := whole["configs"]["alertmanager"]["content"])
+    run("amtool", "check-config", site / "alertmanager.yml")
+    (receiver,) = yaml.safe_load(text)["receivers"]
+    addresses = [each["to"] for each in receiver["email_configs"]]
+    assert addresses + [each["url"] for each in receiver["webhook_configs"]] == [*given.values()]
+    alerting = yaml.safe_load((ROOT / "compose/prometheus.yml").read_text())["alerting"]
+    (target,) = alerting["alertmanagers"][0]["static_configs"][0]["targets"]
+    name, port = target.split(":")
+    assert whole["services"][name]["ports"][0]["target"] == int(port)
 
 
 def test_orthanc_forwards_a_study_even_after_an_outage(tmp_path):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from ocuscreen.api.dependencies import Administrator, TheArchive, TheService
@@ -85,10 +85,18 @@ def list_failing_jobs(service: TheService, _: Administrator) -> list[FailingJob]
     return service.jobs.failing()
 
 
-@router.post("/erasures")
-def erase(archive: TheArchive, caller: Administrator, whose: WhoseData) -> Erasure:
-    """Deletes one patient's results and images for good. It tells no destination."""
-    return erase_patient(archive, whose.patient_id, whose.issuer, caller.name)
+@router.post("/erasures", responses={202: {"model": Erasure}})
+def erase(
+    archive: TheArchive, caller: Administrator, whose: WhoseData, response: Response
+) -> Erasure:
+    """Deletes one patient's results and images for good. It tells no destination.
+
+    202 means that a running backup keeps the rows on the disk for now. They go within a minute of
+    its end, and the same request then gives 200.
+    """
+    erasure = erase_patient(archive, whose.patient_id, whose.issuer, caller.name)
+    response.status_code = 200 if erasure.complete else 202
+    return erasure
 
 
 @router.get("/audit")

@@ -1,5 +1,6 @@
 """The operator's commands. They work on the service's database, whether or not it is running."""
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -119,12 +120,15 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Delete one patient's results and images for good."""
-    from ocuscreen.workflows.erasure import erase_patient
+    from ocuscreen.workflows.erasure import await_flush, erase_patient
 
     archive = shared.archive()
     if not yes:
         typer.confirm(f"Erase everything stored for {patient_id}?", abort=True)
     done = erase_patient(archive, patient_id.strip(), issuer or None, shared.actor())
+    if not done.complete:
+        print("Waiting for a backup, or another reader, to let go of the old rows.", flush=True)
+        await_flush(archive, math.inf)
     for other in done.other_issuers:
         print(f"This id is also stored with {f'--issuer {other}' if other else 'no issuer'}.")
     if not done.erased:

@@ -94,6 +94,12 @@ def readers(
     return {row.screening_id: row.actor for row in connection.execute(query.order_by(audit.c.id))}
 
 
+def erased_after(connection: Connection, entry_id: int) -> list[str]:
+    """The screenings that were erased after that entry."""
+    erasures = audit.c.id > entry_id, audit.c.action == Action.ERASE.value
+    return list(connection.scalars(select(audit.c.screening_id).where(*erasures)))
+
+
 def forget_details(connection: Connection, screening_id: str) -> None:
     """Clears the details of a screening's entries: a reason is free text, and may name someone."""
     connection.execute(

@@ -2,7 +2,8 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,21 +12,35 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url, text
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Table,
+    create_engine,
+    event,
+    false,
+    make_url,
+    text,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DatabaseError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from ocuscreen.domain.errors import InvalidSettings
 from ocuscreen.resources import shipped
+from ocuscreen.store.tables import screenings
 
+BUSY_TIMEOUT = "busy_timeout=30000"
+PROBE_SECONDS, FLUSH_SECONDS = 3, 0.2
 PRAGMAS = (
-    "busy_timeout=30000",
+    BUSY_TIMEOUT,
     "journal_mode=WAL",
     "synchronous=FULL",
     "foreign_keys=ON",
     "secure_delete=ON",  # an erased patient must not linger in free pages
 )
+SQLITE = "sqlite:///"
 OUTAGES = (OSError, DatabaseError, PoolTimeout)
 """What the disk and the database raise. The same work can succeed later."""
 MIGRATING, ARRIVING = 0x6F637500, 0x6F637501
@@ -46,14 +61,20 @@ def open_database(url: str, *, migrating: bool = True) -> Engine:
             "the database was written by a newer version of ocuscreen; install that version"
         ) from error
     except (SQLAlchemyError, ImportError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise InvalidSettings(f"OCUSCREEN_DATABASE_URL: cannot open it: {cause}") from error
+        is_file = url.startswith(SQLITE)
+        what = url.removeprefix(SQLITE) if is_file else "OCUSCREEN_DATABASE_URL"
+        raise InvalidSettings(f"{what}: cannot open it: {first_line(error)}") from error
     return engine
+
+
+def first_line(error: Exception) -> str:
+    """What an error says, without the statement that SQLAlchemy adds."""
+    return str(error).partition("\n")[0]
 
 
 def _engine(url: str) -> Engine:
     """Makes the engine, with parameters hidden: they are patient data, and errors are logged."""
-    if not url.startswith("sqlite"):
+    if not url.startswith(SQLITE):
         from ocuscreen.store.postgres import postgres_engine
 
         return postgres_engine(make_url(url))
@@ -110,11 +131,41 @@ def lock_names(connection: Connection, names: Iterable[str | None]) -> None:
         connection.execute(text(each), {"kind": ARRIVING, "locks": locks})
 
 
-def flush_deleted(engine: Engine) -> None:
-    """Empties SQLite's write-ahead log, which still holds the rows that were deleted."""
-    if engine.dialect.name == "sqlite":
-        with engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+def flush_deleted(engine: Engine) -> bool:
+    """Overwrites SQLite's last copies of deleted rows, in its file and its write-ahead log.
+
+    False while a reader, such as a backup, still sees them. It does not wait for that reader,
+    since it would keep every writer out meanwhile.
+    """
+    if engine.dialect.name != "sqlite":
+        return True
+    with _impatient(engine, FLUSH_SECONDS) as connection:
+        _, frames, copied = connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+        if copied < frames:
+            return False
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+
+def check_writable(engine: Engine) -> None:
+    """Raises unless a write could start within a few seconds. A locked database still reads."""
+    with _impatient(engine, PROBE_SECONDS) as connection:
+        connection.execute(update(screenings).where(false()).values(revision=0))
+
+
+@contextmanager
+def _impatient(engine: Engine, seconds: float) -> Iterator[Connection]:
+    """A connection that waits only so long for a lock, and commits nothing."""
+    with engine.connect() as connection:
+        if engine.dialect.name != "sqlite":
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {seconds * 1000:.0f}")
+            yield connection
+            return
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={seconds * 1000:.0f}")
+        try:
+            yield connection
+        finally:
+            connection.rollback()
+            connection.exec_driver_sql(f"PRAGMA {BUSY_TIMEOUT}")
 
 
 def microseconds(moment: datetime | None = None) -> int:

@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Engine
 
-from ocuscreen.domain.errors import NotFound, WrongState
+from ocuscreen.domain.errors import InvalidSettings, NotFound, WrongState
 from ocuscreen.progress import tracked
 from ocuscreen.settings import DATABASE_FILE, IMAGES_FOLDER, LOCK_FILE
 from ocuscreen.store import audit, copying, deletion, studies
 from ocuscreen.store.audit import Action
-from ocuscreen.store.database import open_database
+from ocuscreen.store.database import OUTAGES, first_line, flush_deleted, open_database
 from ocuscreen.store.storage import Folder, Storage, locked
 from ocuscreen.workflows import backlog, delivery
 from ocuscreen.workflows.archive import Archive
@@ -38,16 +38,23 @@ def back_up(site: Archive, folder: Path, actor: str) -> Copied:
     """Copies a site, which may be running. The folder gets its database only when complete."""
     if folder.exists() and any(folder.iterdir()):
         raise WrongState(f"{folder} is not empty; give each backup a new folder")
-    images, partial = Folder(folder / IMAGES_FOLDER), folder / "unfinished.db"
-    with site.engine.begin() as connection:
-        audit.record(connection, actor, Action.BACK_UP)
-    with _opened(partial) as copy:
-        # Rows first: a file is stored before its row, so each row's file is there to be copied.
-        _copy_rows(site.engine, copy)
-        missing = _copy_files(copy, site.storage, images)
-        lost = [each for each in missing if not _follow_deletion(site, Archive(copy, images), each)]
-        copied = Copied(_count(copy), lost)
-    partial.rename(folder / DATABASE_FILE)
+    with _failing_as(f"the backup to {folder} failed"), ExitStack() as on_failure:
+        with site.engine.begin() as connection:
+            audit.record(connection, actor, Action.BACK_UP)
+        on_failure.callback(_empty, folder)  # the disk that it filled may be the site's own
+        images, partial = Folder(folder / IMAGES_FOLDER), folder / "unfinished.db"
+        with _opened(partial) as engine:
+            copy = Archive(engine, images)
+            # Rows first: a file is stored before its row, so each row's file is there to be copied.
+            _copy_rows(site.engine, engine)
+            missing = _copy_files(engine, site.storage, images)
+            doubtful = sorted({*missing, *_erased_since(site, copy)})
+            lost = [each for each in doubtful if not _follow_deletion(site, copy, each)]
+            copied = Copied(_count(engine), lost)
+            if not flush_deleted(engine):  # closing would also move the log's rows, but silently
+                raise OSError("its database is in use")
+        partial.rename(folder / DATABASE_FILE)
+        on_failure.pop_all()
     return copied
 
 
@@ -58,7 +65,7 @@ def restore(folder: Path, site: Archive, scratch: Path, actor: str) -> Copied:
     with site.engine.connect() as connection:
         if not copying.is_empty(connection):
             raise WrongState("the site is not empty; restore into a new database or data folder")
-    with ExitStack() as stack:
+    with _failing_as(f"the restore from {folder} failed"), ExitStack() as stack:
         if (folder / LOCK_FILE).exists():  # what a running service took meanwhile would be lost
             stack.enter_context(locked(folder))
         # A copy, since opening an older version's database migrates it.
@@ -72,6 +79,30 @@ def restore(folder: Path, site: Archive, scratch: Path, actor: str) -> Copied:
     with site.engine.begin() as connection:
         audit.record(connection, actor, Action.RESTORE)
     return Copied(_count(site.engine), missing)
+
+
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    """Gives a fault of a disk or a database, such as a full disk, as one line."""
+    try:
+        yield
+    except OUTAGES as error:
+        raise OSError(f"{message}: {first_line(error)}") from error
+    except InvalidSettings as error:  # from opening the backup's own database
+        raise InvalidSettings(f"{message}: {error}") from error
+
+
+def _empty(folder: Path) -> None:
+    for path in folder.glob("*"):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _erased_since(site: Archive, copy: Archive) -> list[str]:
+    """The screenings that the site has erased since the copy's rows were read."""
+    with copy.engine.connect() as connection:
+        (latest,) = audit.newest(connection, None, None, None, 1)
+    with site.engine.connect() as connection:
+        return audit.erased_after(connection, latest.id)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Erases a patient, and deletes images at the end of their retention."""
 
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -13,6 +14,9 @@ from ocuscreen.workflows.archive import Archive
 
 SCREENINGS_AT_ONCE = 100
 ABANDONED_SECONDS = 3600
+FLUSH_SECONDS = 5
+FLUSH_SCHEDULE = "* * * * *"
+"""When the service finishes an erasure that a backup held up."""
 
 
 class Erasure(Value):
@@ -20,6 +24,8 @@ class Erasure(Value):
     """The ids of the screenings."""
     other_issuers: list[str | None]
     """Those under which the same patient id is still stored, since they may be other people."""
+    complete: bool = True
+    """False while a backup still reads the old rows, and so keeps them in SQLite's files."""
 
 
 def erase_patient(archive: Archive, patient_id: str, issuer: str | None, actor: str) -> Erasure:
@@ -32,8 +38,20 @@ def erase_patient(archive: Archive, patient_id: str, issuer: str | None, actor: 
             deletion.erase(connection, screening_id)
         audit.record(connection, actor, Action.ERASE, [(each, None) for each in erased])
     archive.storage.remove(*keys)
-    flush_deleted(archive.engine)
-    return Erasure(erased=erased, other_issuers=sorted(set(found.values()) - {issuer}, key=str))
+    others = sorted(set(found.values()) - {issuer}, key=str)
+    return Erasure(
+        erased=erased, other_issuers=others, complete=await_flush(archive, FLUSH_SECONDS)
+    )
+
+
+def await_flush(archive: Archive, seconds: float) -> bool:
+    """Waits up to so long for erased rows to leave the database's files, and says if they have."""
+    deadline = time.monotonic() + seconds
+    while not flush_deleted(archive.engine):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.2)
+    return True
 
 
 def delete_old_images(archive: Archive, days: float) -> None:

@@ -37,6 +37,7 @@ DRAIN_SECONDS = 5
 WATCH_SECONDS = 3
 CLOCK_SECONDS = 10
 """How often the delays are checked against the clock, and how far they may be out."""
+Chore = Callable[[], object]
 log = structlog.get_logger()
 
 
@@ -79,7 +80,7 @@ class Jobs(JobClient):
         self._holders: dict[tuple[str, str | None], str] = {}
         self._fast_until: dict[str, float] = {}
         self._polls_fast, self._stopping = threading.Event(), threading.Event()
-        self._chores: dict[str, list[Callable[[], None]]] = {}
+        self._chores: dict[str, list[Chore]] = {}
         DBOS(
             config={
                 "name": APPLICATION,
@@ -148,7 +149,7 @@ class Jobs(JobClient):
         """Waits, keeping the job's worker. False if the service is stopping."""
         return not self._stopping.wait(seconds)
 
-    def schedule(self, name: str, cron: str, chore: Callable[[], None]) -> None:
+    def schedule(self, name: str, cron: str, chore: Chore) -> None:
         """Has one replica do the chore at each of those times, and again after a crash."""
         self._chores[name] = [chore]
 
@@ -162,7 +163,7 @@ class Jobs(JobClient):
 
         self._schedules.append({"schedule_name": name, "workflow_fn": workflow, "schedule": cron})
 
-    def every_hour(self, chore: Callable[[], None]) -> None:
+    def every_hour(self, chore: Chore) -> None:
         self._chores["hourly"].append(chore)
 
     def start(self) -> None:
@@ -301,7 +302,7 @@ class ChoreFailed(Exception):
     """Holds only the cause's name, since DBOS stores it."""
 
 
-def _run_chores(chores: list[Callable[[], None]]) -> None:
+def _run_chores(chores: list[Chore]) -> None:
     """Does each chore. A run that fails stays listed until a later one succeeds."""
     causes = []
     for chore in chores:

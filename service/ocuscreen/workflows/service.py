@@ -12,7 +12,12 @@ from ocuscreen.workflows.arrivals import Arrivals
 from ocuscreen.workflows.backlog import Backlog
 from ocuscreen.workflows.corrections import Corrections
 from ocuscreen.workflows.delivery import Outbox
-from ocuscreen.workflows.erasure import delete_old_images, remove_abandoned
+from ocuscreen.workflows.erasure import (
+    FLUSH_SCHEDULE,
+    await_flush,
+    delete_old_images,
+    remove_abandoned,
+)
 from ocuscreen.workflows.heartbeat import Heartbeat
 from ocuscreen.workflows.intake import Intake
 from ocuscreen.workflows.jobs import Jobs
@@ -50,5 +55,7 @@ class Service:
         metrics.failing_jobs.follow(
             "chore", lambda: sum(not j.screening_id for j in jobs.failing())
         )
+        if not settings.is_shared:
+            jobs.schedule("flush", FLUSH_SCHEDULE, partial(await_flush, archive, 1))
         jobs.every_hour(partial(remove_abandoned, archive))
         jobs.every_hour(partial(delete_old_images, archive, settings.keep_images_days))

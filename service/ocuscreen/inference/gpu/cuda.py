@@ -1,10 +1,12 @@
 """A graph on the GPU: one batch size, warmed on loading, its inputs and outputs bound."""
 
 import ctypes
+import io
 import re
 import sys
 import threading
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +19,11 @@ from ocuscreen.inference.gpu.self_test import excess
 
 CUDA = "CUDAExecutionProvider"
 ADVICE = "install ocuscreen's 'gpu' extra"
+KERNELS = ((7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (12, 0))
+"""The compute capabilities that onnxruntime-gpu is compiled for. It has no PTX for any other.
+
+A kernel also runs on the later minor versions of its major one.
+"""
 OUT_OF_MEMORY = re.compile("out of memory|Failed to allocate|Available memory|ALLOC_FAILED")
 """As CUDA, ONNX Runtime's arena, cuDNN and cuBLAS say it."""
 TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
@@ -43,29 +50,54 @@ class Gpu:
     )
 
 
+def _driver() -> ctypes.CDLL | None:
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+    return driver if driver.cuInit(0) == 0 else None
+
+
 def has_gpu() -> bool:
     """Whether there is a usable NVIDIA GPU.
 
     Asks the driver: ONNX Runtime lists CUDA as available whenever it was built with it.
     """
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return bool(driver.cuInit(0) == 0)
+    return _driver() is not None
+
+
+def compute_capability() -> tuple[int, int] | None:
+    """That of the first GPU, which is the one that is used."""
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    driver = _driver()
+    if not driver or driver.cuDeviceComputeCapability(ctypes.byref(major), ctypes.byref(minor), 0):
+        return None
+    return major.value, minor.value
+
+
+def _advice() -> str:
+    """What to do when the networks do not load."""
+    capability = compute_capability()
+    if not capability or any(built <= capability < (built[0] + 1, 0) for built in KERNELS):
+        return ADVICE
+    return (
+        "ONNX Runtime has no kernels for this GPU, whose compute capability is {}.{}; "
+        "use one of 7.5, 8.x, 9.0 or 12.x, or set OCUSCREEN_DEVICE=cpu"
+    ).format(*capability)
 
 
 def load(graphs: Mapping[str, bytes], gpu: Gpu) -> dict[str, "GpuGraph"]:
     if gpu.provider not in onnxruntime.get_available_providers():
-        raise NoGpu(f"this build of ONNX Runtime has no CUDA; {ADVICE}")
+        raise NoGpu(f"this build of ONNX Runtime has no CUDA; on x86-64, {ADVICE}")
     try:
         if gpu.provider == CUDA:
-            onnxruntime.preload_dlls()
+            with redirect_stdout(io.StringIO()):  # it prints each library that it cannot find
+                onnxruntime.preload_dlls()
         return {name: GpuGraph(graph, gpu) for name, graph in graphs.items()}
     except NoGpu:
         raise
     except Exception as error:  # ONNX Runtime's own errors have no common root
-        raise NoGpu(f"the networks did not load on it ({error}); {ADVICE}") from error
+        raise NoGpu(f"the networks did not load on it ({error}); {_advice()}") from error
 
 
 def finite(outputs: dict[str, Floats]) -> dict[str, Floats]:
