@@ -5646,8 +5646,14 @@ paths:
       tags:
       - administration
       summary: Erase
-      description: Deletes one patient's results and images for good. It tells no
+      description: 'Deletes one patient''s results and images for good. It tells no
         destination.
+
+
+        202 means that a running backup keeps the rows on the disk for now. They go
+        within a minute of
+
+        its end, and the same request then gives 200.'
       operationId: erase
       requestBody:
         content:
@@ -5836,6 +5842,12 @@ paths:
                 - detail
                 - code
                 title: ProblemDocument
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erasure'
       security:
       - HTTPBearer: []
   /v1/audit:
@@ -7080,6 +7092,12 @@ components:
           title: Other Issuers
           description: Those under which the same patient id is still stored, since
             they may be other people.
+        complete:
+          type: boolean
+          title: Complete
+          description: False while a backup still reads the old rows, and so keeps
+            them in SQLite's files.
+          default: true
       additionalProperties: false
       type: object
       required:
