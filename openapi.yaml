@@ -3447,8 +3447,12 @@ paths:
       tags:
       - review
       summary: Review
-      description: Signs the screening in the key's name, and sends the final or the
-        corrected reports.
+      description: 'Signs the screening in the key''s name, and sends the final or
+        the corrected reports.
+
+
+        If `awaits` is set in the answer, the reading is stored, and awaits another
+        reader.'
       operationId: review
       security:
       - HTTPBearer: []
@@ -6862,6 +6866,13 @@ components:
       - revision
       - detail
       title: AuditEntry
+    Awaiting:
+      type: string
+      enum:
+      - second_reader
+      - arbitration
+      title: Awaiting
+      description: The reading that a case still needs before its verdict is settled.
     Biomarker:
       type: string
       enum:
@@ -7110,6 +7121,27 @@ components:
       - right
       - left
       title: Eye
+    EyeGrade:
+      properties:
+        retinopathy:
+          anyOf:
+          - type: integer
+            maximum: 4.0
+            minimum: 0.0
+          - type: 'null'
+          title: Retinopathy
+          description: On the international scale. From 2 it refers the patient, and
+            4 is urgent.
+        maculopathy:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Maculopathy
+          description: It refers the patient, and is the finding `macular_oedema`.
+      additionalProperties: false
+      type: object
+      title: EyeGrade
+      description: A reader's grade of one eye's diabetic disease.
     EyeResult:
       properties:
         status:
@@ -7581,6 +7613,10 @@ components:
           - type: string
           - type: 'null'
           title: Reason
+        awaits:
+          anyOf:
+          - $ref: '#/components/schemas/Awaiting'
+          - type: 'null'
         patient_id:
           anyOf:
           - type: string
@@ -7607,6 +7643,7 @@ components:
       - colour
       - outcome
       - reason
+      - awaits
       - patient_id
       - patient_name
       - accession_number
@@ -7660,6 +7697,24 @@ components:
           description: Present or absent, by eye. The model's result stands for any
             that is left out.
           default: {}
+        grades:
+          patternProperties:
+            ^(right|left|image-[0-9]{1,4})$:
+              $ref: '#/components/schemas/EyeGrade'
+          type: object
+          title: Grades
+          default: {}
+        eyes:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Eye'
+            type: array
+            maxItems: 2
+            minItems: 1
+          - type: 'null'
+          title: Eyes
+          description: For a retake. Without it, those that lack a gradable image,
+            or else both.
         decision:
           anyOf:
           - $ref: '#/components/schemas/Decision'
@@ -7998,6 +8053,33 @@ components:
       - device
       - models
       title: Readiness
+    Reading:
+      properties:
+        account:
+          type: string
+          title: Account
+          description: The user or the key.
+        review:
+          $ref: '#/components/schemas/Review'
+        reasons:
+          items:
+            type: string
+          type: array
+          title: Reasons
+        grounds:
+          items:
+            $ref: '#/components/schemas/Reason'
+          type: array
+          title: Grounds
+      additionalProperties: false
+      type: object
+      required:
+      - account
+      - review
+      - reasons
+      - grounds
+      title: Reading
+      description: One reader's verdict, where a case is read more than once.
     Reason:
       properties:
         code:
@@ -8086,6 +8168,8 @@ components:
       - after_withdrawal
       - reopened
       - present
+      - graded
+      - provisional
       - cleared
       - decided
       - retake_asked
@@ -8181,6 +8265,28 @@ components:
           title: Findings
           description: Only those that the clinician graded or agreed with.
           default: {}
+        grades:
+          patternProperties:
+            ^(right|left|image-[0-9]{1,4})$:
+              $ref: '#/components/schemas/EyeGrade'
+          type: object
+          title: Grades
+          default: {}
+        english_grades:
+          patternProperties:
+            ^(right|left|image-[0-9]{1,4})$:
+              type: string
+          type: object
+          title: English Grades
+          description: The same grades as R and M, if the site asks for those.
+          default: {}
+        eyes:
+          items:
+            $ref: '#/components/schemas/Eye'
+          type: array
+          title: Eyes
+          description: Those to take again. The patient may be referred as well.
+          default: []
         comment:
           type: string
           title: Comment
@@ -8203,6 +8309,11 @@ components:
           title: Reopened
           description: An image has come since. The verdict stands, and nothing is
             sent, until the next one.
+          default: false
+        provisional:
+          type: boolean
+          title: Provisional
+          description: Another reader has yet to confirm it.
           default: false
       additionalProperties: false
       type: object
@@ -8293,6 +8404,18 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Review'
           - type: 'null'
+        readings:
+          items:
+            $ref: '#/components/schemas/Reading'
+          type: array
+          title: Readings
+          description: Each reader's verdict in turn, if these images are read more
+            than once.
+          default: []
+        awaits:
+          anyOf:
+          - $ref: '#/components/schemas/Awaiting'
+          - type: 'null'
         created_at:
           type: string
           format: date-time
@@ -8337,7 +8460,7 @@ components:
         confirms:
           type: boolean
           title: Confirms
-          description: A clinician signed what was already final, and changed nothing.
+          description: It only records a reading, which changed nothing that was sent.
             It is not sent either.
           default: false
         replaces:

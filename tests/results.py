@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from ocuscreen.domain.context import Context
+from ocuscreen.domain.findings import PROGRAMME
 from ocuscreen.domain.glaucoma import Disc
 from ocuscreen.domain.quality import Quality
 from ocuscreen.domain.results import FindingResult, ImageResult, Screening
@@ -83,6 +84,7 @@ def screening(*images, patient=None, others=(), age_years=None, **fields):
         **dict.fromkeys(("study_uid", "accession_number", "order_number", "captured_at")),
         "not_screened": [],
         "clinical": {},
+        "programme": PROGRAMME,
         "models": {"fundus": "1.0.0+abc"},
     }
     verdict = dict(triage(images, context, others, age_years=age_years))

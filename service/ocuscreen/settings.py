@@ -196,6 +196,9 @@ class Settings(BaseSettings):
     ] = PROGRAMME
     release: Release = Release.REVIEW
     audit_share: float = Field(default=0.02, ge=0, le=1)
+    second_reader: bool = False
+    second_reader_share: float = Field(default=0.1, ge=0, le=1)
+    english_grades: bool = False
     hold_after_days: Days = 30
     keep_images_days: Days = 0
     max_uploads: int = Field(default=128, ge=1)

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 
 from demo.camera import file_of, photograph, push, volume
 from demo.service import Service, wait_for
-from tests.browsing import TABLET, add_users, chromium, signed_in
+from tests.browsing import PASSWORD, TABLET, add_users, chromium, signed_in
 from tests.calling import post
-from tests.pictures import retina_image, saved
+from tests.pictures import retina_image, right_eye_jpeg, saved
 from tests.scans import public_scans
 
 NAME = "<script>alert(1)</script>"
@@ -100,6 +100,7 @@ def test_a_clinician_uploads_reviews_and_overrides_and_the_emr_gets_the_correcti
     expect(grade(page, "Left eye: AMD").get_by_label("Absent")).to_be_checked()
     first = page.locator(".grade").first.get_attribute("aria-label")
     page.keyboard.press("ArrowRight")
+    expect(page.locator("#preview")).to_have_text("Will send: Refer.")
     page.keyboard.press("c")
     page.keyboard.type("Seen at the second look")
     page.keyboard.press("Enter")
@@ -126,15 +127,17 @@ def test_two_keys_agree_and_open_the_next_case_and_a_retake_endorses_no_finding(
     page.keyboard.press("a")
     page.keyboard.press("Enter")
     page.wait_for_url(re.compile(f"/cases/{second}"))
-    for key in ("o", "r", "Enter"):
-        page.keyboard.press(key)
-    expect(page.get_by_role("alert")).to_contain_text("say why")
-    page.get_by_label("Comment").fill("The pressure was mistyped")
+    expect(page.get_by_role("status")).to_contain_text("refer urgently")
+    page.keyboard.type("or")
+    page.get_by_label("Eyes to take again").select_option("Left eye")
+    expect(page.locator("#preview")).to_contain_text("Refer urgently, and retake the left eye")
+    page.get_by_label("Comment").focus()
     with page.expect_navigation():
         page.keyboard.press("Enter")
     agreed, retaken = (client.get(f"/v1/screenings/{id_}").json() for id_ in (first, second))
     assert (agreed["status"], agreed["urgency"]) == ("final", "urgent")
-    assert (retaken["decision"], retaken["review"]["findings"]) == ("retake", {})
+    assert (retaken["decision"], retaken["urgency"]) == ("refer", "urgent")
+    assert (retaken["review"]["eyes"], retaken["review"]["findings"]) == (["left"], {})
 
 
 def test_an_audit_case_is_graded_blind_from_the_keyboard(open_as, client, retina):
@@ -143,13 +146,109 @@ def test_an_audit_case_is_graded_blind_from_the_keyboard(open_as, client, retina
     page.goto(f"/cases/{audited}")
     assert_accessible(page)
     grade(page, "Cataract").get_by_label("Present").click()
+    page.keyboard.press("Enter")
+    expect(page.locator("#preview")).to_contain_text("Not ready to sign: grade each eye")
+    assert client.get(f"/v1/screenings/{audited}").json()["review"] is None
     page.keyboard.press("x")
     with page.expect_navigation():
         page.keyboard.press("Enter")
     review = client.get(f"/v1/screenings/{audited}").json()["review"]
     (grades,) = review["findings"].values()
     assert (review["blind"], grades["cataract"], grades["amd"]) == (True, True, False)
-    assert "macular_oedema" not in grades
+    assert list(review["grades"].values()) == [{"retinopathy": 0, "maculopathy": False}]
+
+
+@pytest.fixture
+def case(open_as, client, retina, patient_id):
+    """A reader on the page of a case that the model does not refer, and a way to fetch it."""
+    told = {"patient": {"id": patient_id}, "eyes": {"l": "left"}, "absent_eye": "right"}
+    told["eyes"]["m"] = "right"  # which is said to be absent, so it is not green, and not hidden
+    screening_id = post(client, {"l": retina, "m": right_eye_jpeg()}, **told).json()["id"]
+    page = open_as("lee")
+    page.goto(f"/cases/{screening_id}")
+    expect(page.locator("#preview")).to_contain_text("Choose an action")
+    return page, lambda: client.get(f"/v1/screenings/{screening_id}").json()
+
+
+def sign(page):
+    with page.expect_navigation():
+        page.get_by_role("button", name=re.compile("^Sign (and|again)")).click()
+
+
+def test_a_readers_grade_is_previewed_sent_and_kept_when_the_comment_is_mended(
+    case, emr, patient_id
+):
+    page, stored = case
+    grade(page, "Left eye: diabetic retinopathy").get_by_label("Proliferative").click()
+    grade(page, "Left eye: maculopathy").get_by_label("Present").click()
+    expect(page.locator("#preview")).to_have_text("Will send: Refer urgently.")
+    page.get_by_label("Comment").fill("New vesels")
+    sign(page)
+    expect(page.get_by_role("status")).to_contain_text("refer urgently")
+    page.get_by_role("link", name="Open it again").click()
+    expect(page.get_by_label("Comment")).to_have_value("New vesels")
+    expect(page.locator("#unsigned")).to_be_hidden()
+    page.get_by_label("Comment").fill("New vessels")
+    sign(page)
+    result = stored()
+    assert (result["urgency"], result["review"]["comment"]) == ("urgent", "New vessels")
+    assert result["review"]["grades"]["left"] == {"retinopathy": 4, "maculopathy": True}
+    wait_for(lambda: "New vessels" in "".join(emr.of_patient(patient_id)))
+    assert "59276001^Proliferative" in emr.of_patient(patient_id)[-1]
+
+
+def test_a_referral_with_no_finding_outlasts_a_mended_comment_and_its_end_is_announced(case):
+    page, stored = case
+    page.get_by_label("Decision").select_option("Refer urgently")
+    sign(page)
+    page.get_by_role("link", name="Open it again").click()
+    page.get_by_label("Comment").fill("Flashes")
+    sign(page)
+    assert (stored()["decision"], stored()["urgency"]) == ("refer", "urgent")
+    page.get_by_role("link", name="Open it again").click()
+    page.get_by_label("Agree").click()
+    expect(page.locator("#preview")).to_have_text("Will send: No referral. This ends the referral.")
+
+
+def test_stray_typing_and_enter_on_a_switch_neither_sign_nor_erase_a_mark(case):
+    page, stored = case
+    mark = grade(page, "Left eye: glaucoma").get_by_label("Present")
+    page.keyboard.type("A ")
+    mark.click()
+    page.keyboard.type("A fe")
+    page.get_by_role("switch", name="Heat map").press("Enter")
+    page.get_by_label("Decision").press("Enter")
+    page.reload()
+    expect(mark).to_be_checked()
+    assert stored()["review"] is None
+
+
+def test_marks_and_a_comment_survive_another_page_and_an_expired_sign_in(case):
+    page, stored = case
+    mark = grade(page, "Left eye: glaucoma").get_by_label("Present")
+
+    def assert_restored():
+        expect(page.locator("#unsigned")).to_be_visible()
+        expect(mark).to_be_checked()
+        expect(page.get_by_label("Comment")).to_have_value("A notch")
+        assert stored()["review"] is None
+
+    mark.click()
+    page.get_by_label("Comment").fill("A notch")
+    page.get_by_role("link", name="Camera").click()
+    page.go_back()
+    assert_restored()
+
+    page.context.clear_cookies()
+    sign(page)
+    expect(page.get_by_role("alert")).to_contain_text("nothing was signed")
+    page.get_by_label("User name").fill("lee")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    assert_restored()
+    sign(page)
+    assert stored()["reasons"][0] == "Left eye: glaucoma present"
+    page.wait_for_function("sessionStorage.length === 0")
 
 
 def test_a_volume_has_a_slider_and_both_charts(open_as, client, patient_id):

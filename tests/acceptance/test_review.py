@@ -22,7 +22,8 @@ from tests.pictures import retina_image, right_eye_jpeg, saved
 from tests.servers import archive_of
 
 EYES = {"r": "right", "l": "left"}
-CLEAR = {eye: {"glaucoma": False} for eye in EYES.values()}
+NOTHING = dict.fromkeys(("glaucoma", "diabetic_retinopathy", "amd"), False)
+CLEAR = dict.fromkeys(EYES.values(), NOTHING)
 
 
 @pytest.fixture(scope="module")
@@ -202,13 +203,18 @@ def test_an_audit_case_hides_the_result_everywhere_until_it_is_graded(
         text = re.sub(r"<option.*", "", answer.raise_for_status().text)
         assert not re.search("unlikely|probability|polygon|no.referral|final", text, re.I)
     assert_problem(review(grader, green, "agree"), 422, "hidden")
+    two = {eye: {"glaucoma": False} for eye in CLEAR}
+    assert_problem(review(grader, green, "grade", findings=two), 422, "retinopathy and AMD")
+    card = re.search(f"{patient_id}.*?</article>", lee.get("/camera/arrivals").text, re.S)[0]
+    assert not re.search("Good quality|gradable|Retake", card)
     assert review(grader, green, "grade", findings=CLEAR).json()["review"]["blind"]
     assert "Unlikely" in lee.get(page).text
     assert statuses(service, emr, patient_id) == ["F"]
 
 
 def test_an_overturned_green_sends_a_correction(service, client, lee, emr, green, patient_id):
-    grades = {"right.glaucoma": "false", "left.amd": "true"}
+    grades = {f"{eye}.{finding}": "false" for eye in CLEAR for finding in NOTHING}
+    grades["left.amd"] = "true"
     assert sign_on_page(lee, green, action="grade", outcome="urgent", **grades).status_code == 303
     assert statuses(service, emr, patient_id) == ["F", "C"]
     assert "Left eye: AMD present" in emr.of_patient(patient_id)[1]

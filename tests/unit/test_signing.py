@@ -15,12 +15,15 @@ from ocuscreen.domain.review import Act, Opinion
 from ocuscreen.domain.vocabulary import Eye, Release
 from ocuscreen.reports.oru import oru
 from ocuscreen.review.release import released
+from ocuscreen.review.second_reading import gravity
 from ocuscreen.review.signing import signed
+from ocuscreen.review.worklist import case_of, wanted_again
 from ocuscreen.screening.triage import triage
 from tests.results import disc_centred, image, screening, with_grade
 
 GLAUCOMA, NO_GLAUCOMA = ({"left": {"glaucoma": is_there}} for is_there in (True, False))
-CLEAR = NO_GLAUCOMA | {"right": {"glaucoma": False}}
+NOTHING = dict.fromkeys(("glaucoma", "diabetic_retinopathy", "amd"), False)
+CLEAR = {"right": NOTHING, "left": NOTHING}
 
 
 def first(left="green", right="green", release=Release.REVIEW):
@@ -67,7 +70,8 @@ def test_overriding_one_eye_leaves_the_other_eyes_referral():
 
 
 def test_an_overturned_green_is_corrected_and_is_green_no_longer():
-    result = sign(first(release=Release.AUTO), "grade", blind=True, findings=CLEAR | GLAUCOMA)
+    marks = CLEAR | {"left": NOTHING | {"glaucoma": True}}
+    result = sign(first(release=Release.AUTO), "grade", blind=True, findings=marks)
     assert (result.decision, result.triage, told(result)[:2]) == ("refer", "yellow", ("C", {"C"}))
     assert result.review.overturns_green
     assert result.reported == [1, 2]
@@ -147,12 +151,142 @@ def test_an_override_keeps_what_the_clinician_did_not_settle(right, circumstance
     assert result.reasons == ["Left eye: glaucoma present", reason]
 
 
+def graded(grade, right="green"):
+    return released(
+        screening(image("right", right), with_grade(image("left"), grade)), None, Release.REVIEW
+    )
+
+
+def left(retinopathy, **more):
+    return {"left": {"retinopathy": retinopathy, **more}}
+
+
+@pytest.mark.parametrize("action", ["agree", "override"])
+def test_the_readers_grade_is_reported_and_not_the_models(action):
+    result = sign(graded(3), action, grades=left(4))
+    status, _, values = told(result)
+    assert (result.review.action, result.urgency, status) == ("override", "urgent", "C")
+    assert values["Left eye: Diabetic retinopathy grade"].startswith("59276001^Proliferative")
+    assert b"Severe" not in oru(result)
+    assert "Left eye: proliferative diabetic retinopathy" in result.reasons
+
+
+def test_a_reader_who_marks_retinopathy_with_no_grade_is_not_given_the_models():
+    result = sign(graded(3), "override", findings={"left": {"diabetic_retinopathy": True}})
+    assert "Undetermined" in told(result)[2]["Left eye: Diabetic retinopathy grade"]
+    assert "Severe" in told(sign(graded(3), "agree"))[2]["Left eye: Diabetic retinopathy grade"]
+
+
+@pytest.mark.parametrize(
+    ("model", "grade", "maculopathy", "outcome", "english"),
+    [
+        (0, 0, False, ("no_referral", "routine"), "R0M0"),
+        (4, 1, False, ("no_referral", "routine"), "R1M0"),
+        (0, 1, True, ("refer", "routine"), "R1M1"),
+        (0, 2, False, ("refer", "routine"), "R2M0"),
+        (4, 3, False, ("refer", "routine"), "R2M0"),
+        (0, 4, True, ("refer", "urgent"), "R3M1"),
+    ],
+)
+def test_the_readers_grades_decide_and_have_english_names(
+    model, grade, maculopathy, outcome, english
+):
+    opinion = Opinion(revision=1, action="override", grades=left(grade, maculopathy=maculopathy))
+    result = signed(graded(model), opinion, "Dr Lee", english=True)
+    values = told(result)[2]
+    assert (result.decision, result.urgency) == outcome
+    assert values["Left eye: English programme grade"] == english
+    assert ("Present" in values["Left eye: Maculopathy"]) == maculopathy
+    assert b"English" not in oru(signed(graded(model), opinion, "Dr Lee"))
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_asking_for_a_retake_keeps_an_urgent_referral(blind):
+    result = sign(graded(4, right="blur"), "retake", blind=blind)
+    assert (result.decision, result.urgency, result.review.eyes) == ("refer", "urgent", ["right"])
+    assert result.reasons[:2] == [
+        "Left eye: referable diabetic retinopathy suspected (0.94, grade 4)",
+        "Right eye: the clinician asks for a new image",
+    ]
+    assert case_of(result, None, Release.REVIEW, 0).standing == "retake"
+
+
+@pytest.mark.parametrize(
+    "retake",
+    [
+        {"action": "retake", "eyes": ["left"]},
+        {"action": "retake", "eyes": ["left"], "urgency": "routine"},
+        {"action": "override", "eyes": ["left"], "decision": "retake"},
+    ],
+)
+@pytest.mark.parametrize(
+    "referral", [{"action": "override", "decision": "refer"}, {"action": "ungradable"}]
+)
+def test_a_retake_keeps_a_referral_that_a_reader_made(referral, retake):
+    result = sign(sign(first(), **referral, urgency="urgent"), **retake)
+    assert (result.decision, result.urgency, wanted_again(result)) == ("refer", "urgent", ["left"])
+
+
+def test_a_retake_is_no_referral_once_the_reader_has_marked_its_cause_absent():
+    assert sign(first("positive"), "retake", findings=NO_GLAUCOMA).decision == "retake"
+
+
+@pytest.mark.parametrize(
+    ("before", "said"),
+    [
+        (first(), {"action": "override", "decision": "refer", "urgency": "urgent"}),
+        (first(), {"action": "ungradable", "urgency": "urgent"}),
+        (first(), {"action": "retake", "eyes": ["left"]}),
+        (first("positive"), {"action": "override", "decision": "no_referral"}),
+        (first("positive"), {"action": "override", "findings": NO_GLAUCOMA}),
+        (graded(4), {"action": "override", "urgency": "routine"}),
+        (graded(4), {"action": "grade", "findings": CLEAR, "blind": True}),
+    ],
+)
+def test_mending_the_comment_changes_nothing_else(before, said):
+    once = sign(before, **said, comment="Flashse")
+    twice = sign(once, "override", comment="Flashes")
+    assert (twice.decision, twice.urgency, twice.reasons) == (
+        once.decision,
+        once.urgency,
+        once.reasons,
+    )
+    changed = {name for name, value in twice.review if value != getattr(once.review, name)}
+    assert changed - {"amends"} == {"comment", "signed_at"}
+    assert sign(twice, "override").review.comment == "Flashes"
+
+
+def test_a_readers_referral_outlasts_a_change_that_does_not_touch_its_cause():
+    referred = sign(first(), "override", decision="refer", urgency="urgent", comment="Flashes")
+    regraded = sign(referred, "override", grades=left(1))
+    assert (regraded.decision, regraded.urgency) == ("refer", "urgent")
+    assert sign(regraded, "override", decision="no_referral").decision == "no_referral"
+
+
+def test_a_blind_reader_is_not_reported_as_having_seen_what_only_the_model_suspects():
+    before = screening(image("right"), image("left", cataract="positive"))
+    result = sign(before, "grade", blind=True, findings=CLEAR)
+    assert result.decision == "no_referral"
+    assert "Undetermined" in told(result)[2]["Left eye: Cataract"]
+
+
 @pytest.mark.parametrize(
     ("action", "said", "fault"),
     [
         ("override", {}, "needs a finding"),
         ("override", {"decision": "no_referral"}, "say why"),
-        ("retake", {}, "say why"),
+        (
+            "override",
+            {
+                "grades": {"left": {"retinopathy": 1}},
+                "findings": {"left": {"diabetic_retinopathy": True}},
+            },
+            "contradicts",
+        ),
+        ("override", {"grades": {"image-7": {"retinopathy": 1}}}, "grades: no image"),
+        ("agree", {"grades": {"left": {"maculopathy": True}}}, "override the result"),
+        ("agree", {"eyes": ["left"]}, "ask for a retake"),
+        ("grade", {"findings": CLEAR | NO_GLAUCOMA}, "retinopathy and AMD for the left eye"),
         ("override", {"findings": NO_GLAUCOMA, "urgency": "urgent"}, "only a referral"),
         ("override", {"findings": {"image-7": {"amd": True}}}, "no image is of 'image-7'"),
         ("agree", {"findings": NO_GLAUCOMA}, "override the result"),
@@ -175,6 +309,11 @@ OPINIONS = st.fixed_dictionaries(
             st.sampled_from(["right", "left"]),
             st.dictionaries(st.sampled_from(["glaucoma", "macular_oedema"]), st.booleans()),
         ),
+        "grades": st.dictionaries(
+            st.sampled_from(["right", "left"]),
+            st.fixed_dictionaries({"retinopathy": st.integers(0, 4)}),
+            max_size=1,
+        ),
         "comment": st.text(max_size=5),
     },
 )
@@ -186,8 +325,11 @@ def test_through_any_verdicts_the_models_result_stays_and_no_disease_is_dropped_
 ):
     original = latest = first(left, right)
     for opinion in opinions:
+        before = latest
         with suppress(InvalidRequest):
             latest = sign(latest, **opinion)
+        if opinion["action"] == "retake" and not (opinion.get("findings") or opinion.get("grades")):
+            assert gravity(latest) >= gravity(before)
         assert Screening.model_validate_json(latest.model_dump_json()) == latest
         assert (latest.proposal, latest.images) == (original.proposal, original.images)
         is_present = "52101004^Present^SCT" in told(latest)[2].values()

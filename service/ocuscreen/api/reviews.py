@@ -1,5 +1,6 @@
 """The routes that give the worklist and take a clinician's verdict."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -11,7 +12,7 @@ from ocuscreen.api.problems import documented
 from ocuscreen.api.screenings import BLANK_IS_ABSENT, visible, with_links
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.results import Screening
-from ocuscreen.domain.review import Opinion, Rank, Standing
+from ocuscreen.domain.review import Awaiting, Opinion, Rank, Standing
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.review.worklist import Case
@@ -47,6 +48,7 @@ class Listed(Value):
     outcome: str | None
     """The decision, or `withdrawn`."""
     reason: str | None
+    awaits: Awaiting | None
     patient_id: str | None
     patient_name: str | None
     accession_number: str | None
@@ -90,6 +92,7 @@ def read_worklist(
     archive: Archive, actor: str, chosen: cases.Filter, sought: str, after: str | None, limit: int
 ) -> tuple[list[Case], str | None]:
     """Reads a page of cases, and the next page's `after`. A search has one page, and no filter."""
+    chosen = replace(chosen, reader=actor)
     rank, time, last_id = (after or "__").split("_")
     with archive.engine.begin() as connection:
         if sought.strip():
@@ -169,7 +172,10 @@ def plain_picture(
 
 @router.post("/screenings/{screening_id}/review", responses=documented(404, 409))
 def review(service: TheService, caller: Reviewer, screening_id: str, opinion: Opinion) -> Screening:
-    """Signs the screening in the key's name, and sends the final or the corrected reports."""
+    """Signs the screening in the key's name, and sends the final or the corrected reports.
+
+    If `awaits` is set in the answer, the reading is stored, and awaits another reader.
+    """
     has_seen = bool(visible(service.archive, caller, [service.archive.screening(screening_id)]))
     signer = Signer(caller.name, caller.name, has_seen)
     return with_links(service.reviews.sign(screening_id, opinion, signer))

@@ -144,9 +144,11 @@ class ReasonCode(StrEnum):
         "An image arrived after sign-off; the signed verdict stands until the next review",
     )
     PRESENT = "present", Basis.VERDICT, "{side}: {findings} present"
+    GRADED = "graded", Basis.VERDICT, "{side}: {scale}"
+    PROVISIONAL = "provisional", Basis.VERDICT, "Another reader has yet to confirm this verdict"
     CLEARED = "cleared", Basis.VERDICT, "The clinician found nothing that needs referral"
     DECIDED = "decided", Basis.VERDICT, "The clinician's decision: {outcome}"
-    RETAKE_ASKED = "retake_asked", Basis.VERDICT, "The clinician asks for new images"
+    RETAKE_ASKED = "retake_asked", Basis.VERDICT, "{side}: the clinician asks for a new image"
     REFERRED_UNGRADED = (
         "referred_ungraded",
         Basis.VERDICT,

@@ -160,6 +160,11 @@ class Screening(Verdict, Revision):
         return self.review if self.review and not self.review.reopened else None
 
     @property
+    def settled(self) -> Review | None:
+        """The same, if it needs no other reader."""
+        return self.signed if self.signed and not self.signed.provisional else None
+
+    @property
     def proposal(self) -> Proposal:
         """The model's own decision and reasons, which a signature replaces in the screening."""
         if self.signed:

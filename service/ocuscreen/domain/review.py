@@ -10,14 +10,17 @@ from pydantic import AfterValidator, Field
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.value import Value
-from ocuscreen.domain.vocabulary import Decision, Triage, Urgency
+from ocuscreen.domain.vocabulary import Decision, Eye, Triage, Urgency
 
 MAX_COMMENT = 1000
 RETAKE_DUE = timedelta(days=14)
 
 Place = Annotated[str, Field(pattern=r"^(right|left|image-[0-9]{1,4})$")]
 """An eye, or an image of unknown side by its position in `images`, from 0."""
-Grades = dict[Place, dict[Finding, bool]]
+Marks = dict[Place, dict[Finding, bool]]
+"""Each eye's findings, marked present or absent."""
+ENGLISH_R = (0, 1, 2, 2, 3)
+"""For each international grade. Moderate is R2, since both are where referral starts."""
 
 
 class Act(StrEnum):
@@ -26,6 +29,25 @@ class Act(StrEnum):
     GRADE = "grade"
     RETAKE = "retake"
     UNGRADABLE = "ungradable"
+
+
+UNREAD = (Act.RETAKE, Act.UNGRADABLE)
+"""The verdicts that confirm none of the model's findings."""
+
+
+class EyeGrade(Value):
+    """A reader's grade of one eye's diabetic disease."""
+
+    retinopathy: int | None = Field(default=None, ge=0, le=4, strict=True)
+    """On the international scale. From 2 it refers the patient, and 4 is urgent."""
+    maculopathy: bool | None = None
+    """It refers the patient, and is the finding `macular_oedema`."""
+
+    @property
+    def english(self) -> str:
+        """As the English diabetic eye screening programme writes it, such as R2M1."""
+        retinopathy = "" if self.retinopathy is None else f"R{ENGLISH_R[self.retinopathy]}"
+        return retinopathy + ("" if self.maculopathy is None else f"M{self.maculopathy:d}")
 
 
 def _one_paragraph(text: str) -> str:
@@ -39,13 +61,20 @@ class Opinion(Value):
     """The one that they looked at. It must still be the latest."""
     action: Act
     """`grade` is for a case whose result is hidden; `ungradable` refers the patient."""
-    findings: Grades = {}
+    findings: Marks = {}
     """Present or absent, by eye. The model's result stands for any that is left out."""
+    grades: dict[Place, EyeGrade] = {}
+    eyes: list[Eye] | None = Field(default=None, min_length=1, max_length=2)
+    """For a retake. Without it, those that lack a gradable image, or else both."""
     decision: Decision | None = None
     """With `override` or `grade`. Without it, it follows from the findings."""
     urgency: Urgency | None = None
     comment: Annotated[str, Field(max_length=MAX_COMMENT), AfterValidator(_one_paragraph)] = ""
     """It goes into the report."""
+
+    @property
+    def asks_retake(self) -> bool:
+        return self.action == Act.RETAKE or self.decision == Decision.RETAKE
 
 
 class Proposal(Value):
@@ -68,8 +97,13 @@ class Review(Value):
     action: Act
     decision: Decision
     urgency: Urgency
-    findings: Grades = {}
+    findings: Marks = {}
     """Only those that the clinician graded or agreed with."""
+    grades: dict[Place, EyeGrade] = {}
+    english_grades: dict[Place, str] = {}
+    """The same grades as R and M, if the site asks for those."""
+    eyes: list[Eye] = []
+    """Those to take again. The patient may be referred as well."""
     comment: str = ""
     model: Proposal
     blind: bool = False
@@ -78,10 +112,33 @@ class Review(Value):
     """It differs from what stood before, in the decision, the urgency or a finding."""
     reopened: bool = False
     """An image has come since. The verdict stands, and nothing is sent, until the next one."""
+    provisional: bool = False
+    """Another reader has yet to confirm it."""
+
+    @property
+    def asks_retake(self) -> bool:
+        return bool(self.eyes) or self.decision == Decision.RETAKE
 
     @property
     def overturns_green(self) -> bool:
         return self.model.triage == Triage.GREEN and self.decision != Decision.NO_REFERRAL
+
+
+class Reading(Value):
+    """One reader's verdict, where a case is read more than once."""
+
+    account: str
+    """The user or the key."""
+    review: Review
+    reasons: list[str]
+    grounds: list[Reason]
+
+
+class Awaiting(StrEnum):
+    """The reading that a case still needs before its verdict is settled."""
+
+    SECOND_READER = "second_reader"
+    ARBITRATION = "arbitration"
 
 
 class Standing(StrEnum):

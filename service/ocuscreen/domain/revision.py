@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.reasons import ReasonCode
-from ocuscreen.domain.review import Review
+from ocuscreen.domain.review import Awaiting, Reading, Review
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Status
 
@@ -49,6 +49,9 @@ class Revision(Value):
     revision: int
     status: Status
     review: Review | None = None
+    readings: list[Reading] = []
+    """Each reader's verdict in turn, if these images are read more than once."""
+    awaits: Awaiting | None = None
     created_at: datetime
     study_uid: str | None
     patient: Patient | None
@@ -60,7 +63,7 @@ class Revision(Value):
     held: bool = False
     """This revision is not sent anywhere."""
     confirms: bool = False
-    """A clinician signed what was already final, and changed nothing. It is not sent either."""
+    """It only records a reading, which changed nothing that was sent. It is not sent either."""
     replaces: list[int] = []
     """The earlier revisions that were reported."""
     nonces: dict[int, str] = {}

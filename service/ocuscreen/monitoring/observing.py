@@ -112,14 +112,14 @@ def _automated_outcome(screening: Screening) -> AutomatedOutcome:
 
 def _verdict(screening: Screening) -> str | None:
     """Returns the clinician's decision. A referral as ungradable says nothing about disease."""
-    if not (review := screening.signed):
+    if not (review := screening.settled):
         return None
     return (review.action if review.action == Act.UNGRADABLE else review.decision).value
 
 
 def _graded_findings(screening: Screening) -> Iterator[GradedFinding]:
     places = screening.places
-    for place, labels in screening.signed.findings.items() if screening.signed else ():
+    for place, labels in screening.settled.findings.items() if screening.settled else ():
         for modality, bundle in screening.models.items():
             shown = evidence([image for image in places[place] if image.modality == modality])
             for finding in labels.keys() & shown.keys():

@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ocuscreen.domain.findings import MILD_GRADE, PROGRAMME, RETINOPATHY_GRADES, Code, Finding
+from ocuscreen.domain.findings import (
+    MILD_GRADE,
+    PROGRAMME,
+    PROLIFERATIVE_GRADE,
+    RETINOPATHY_GRADES,
+    Code,
+    Finding,
+)
 from ocuscreen.domain.results import (
     DISCLAIMER,
     OEDEMA_CAVEAT,
@@ -17,10 +24,10 @@ from ocuscreen.domain.results import (
     not_assessed,
     staged,
 )
-from ocuscreen.domain.review import Review
+from ocuscreen.domain.review import UNREAD, Act, Review
 from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Modality, Triage, Urgency, side_of
 from ocuscreen.reports.wording import ACTS
-from ocuscreen.review.signing import UNREAD
+from ocuscreen.review.marks import retinopathy_of
 
 PRESENT = Code("52101004", "SCT", "Present")
 ABSENT = Code("272519000", "SCT", "Absent")
@@ -33,6 +40,8 @@ TOMOGRAPHY = Code("700070005", "SCT", "Optical coherence tomography of retina")
 NOT_REFERABLE = Code.private("not_referable", "No referable disease seen")
 NOT_DETECTED = Code.private("not_detected")
 RETINOPATHY_GRADE = Code.private("dr_grade", "Diabetic retinopathy grade")
+MACULOPATHY = Code.private("maculopathy")
+ENGLISH_GRADE = Code.private("english_grade", "English programme grade")
 AMD_STAGE = Code.private("amd_stage", "AMD stage")
 URGENCY = Code.private("urgency")
 COMMENT = Code("121106", "DCM", "Comment")
@@ -89,16 +98,14 @@ def groups(screening: Screening) -> list[ObservationGroup]:
         title = side_of(eye)
         grades = review.findings.get(place, {}) if review else {}
         deciding_image = deciding(images) if images else None
-        observations = list(_eye_observations(screening, eye, images, grades))
+        observations = [*_eye_observations(screening, eye, images, grades), *_graded(review, place)]
         result_groups.append(
             ObservationGroup(str(number), title, observations, eye, deciding_image)
         )
         shown = evidence(images)
         for position, finding in enumerate(Finding, 1):
             if finding in shown or finding in grades:
-                observations = list(
-                    _finding_observations(finding, images, review, grades.get(finding))
-                )
+                observations = list(_finding_observations(finding, images, review, place))
                 if screening.urgency != Urgency.URGENT:  # a reader may have lowered it
                     observations = [replace(each, urgent=False) for each in observations]
                 image = shown.get(finding, deciding_image)
@@ -169,43 +176,59 @@ def _eye_observations(
     yield Observation(Code.private("not_assessed"), unassessed or "None")
 
 
-def _finding_observations(
-    finding: Finding, images: Sequence[ImageResult], review: Review | None, grade: bool | None
-) -> Iterator[Observation]:
-    """Yields one finding of one eye.
-
-    `grade` is the clinician's. It takes the first place, and the model's result follows.
-    """
-    results = {each: image.findings[each] for each, image in evidence(images).items()}
-    if not (result := results.get(finding)):
-        yield Observation(finding.code, PRESENT if grade else _absence(finding), bool(grade))
+def _graded(review: Review | None, place: str) -> Iterator[Observation]:
+    """Yields the reader's maculopathy, and their English grade if the site records one."""
+    if not (review and (own := review.grades.get(place))):
         return
-    is_green = all(each.triage == Triage.GREEN for each in results.values())
-    called = _presence(finding, result, finding not in not_assessed(images), is_green)
-    is_upheld = _is_upheld(review, grade, result.positive)
-    if grade is None:
+    if own.maculopathy is not None:
+        yield Observation(MACULOPATHY, PRESENT if own.maculopathy else ABSENT, own.maculopathy)
+    if english := review.english_grades.get(place):
+        yield Observation(ENGLISH_GRADE, english)
+
+
+def _finding_observations(
+    finding: Finding, images: Sequence[ImageResult], review: Review | None, place: str
+) -> Iterator[Observation]:
+    """Yields one finding of one eye: the reader's mark and grade, then the model's result."""
+    mark = review.findings.get(place, {}).get(finding) if review else None
+    is_graded = finding == Finding.DIABETIC_RETINOPATHY
+    grade = retinopathy_of(review).get(place) if is_graded else None
+    results = {each: image.findings[each] for each, image in evidence(images).items()}
+    result = results.get(finding)
+    is_upheld = bool(result and _is_upheld(review, mark, result.positive))
+    is_urgent = grade == PROLIFERATIVE_GRADE or bool(grade is None and result and result.urgent)
+    # The model's grade goes out under a reader's name only if they let its whole result stand.
+    if result and is_upheld and (mark is None or (review and review.action == Act.AGREE)):
+        grade = result.grade
+
+    if mark is None and result:
+        is_green = all(each.triage == Triage.GREEN for each in results.values())
+        called = _presence(finding, result, finding not in not_assessed(images), is_green)
         value = called if is_upheld else UNDETERMINED
-    elif grade:
+    elif mark:
         value = PRESENT
     else:
-        value = called if result.grade == MILD_GRADE else _absence(finding)
-    yield Observation(finding.code, value, value == PRESENT, value == PRESENT and result.urgent)
-    if result.grade is not None:
-        scale = RETINOPATHY_GRADES[result.grade] if is_upheld else UNDETERMINED
-        yield Observation(RETINOPATHY_GRADE, scale, is_upheld and result.grade > 0)
+        value = RETINOPATHY_GRADES[MILD_GRADE] if grade == MILD_GRADE else _absence(finding)
+    yield Observation(finding.code, value, value == PRESENT, value == PRESENT and is_urgent)
+    if grade is not None:
+        yield Observation(RETINOPATHY_GRADE, RETINOPATHY_GRADES[grade], grade > 0)
+    elif result and result.grade is not None:
+        yield Observation(RETINOPATHY_GRADE, UNDETERMINED)
+    if not result:
+        return
     yield Observation(PROBABILITY, result.probability, is_detail=True)
     yield Observation(Code.private("uncertainty"), result.uncertainty, is_detail=True)
     yield _private("finding_triage", result.triage, is_detail=True)
     if review:  # as text, like the list of what was not assessed
-        yield Observation(
-            Code.private("model_result", "Automated result"), result.wording, is_detail=True
-        )
+        wording = result.wording + (f", grade {result.grade}" if result.grade else "")
+        yield Observation(Code.private("model_result", "Automated result"), wording, is_detail=True)
 
 
-def _is_upheld(review: Review | None, grade: bool | None, is_positive: bool) -> bool:
-    if grade is None:
-        return not (review and review.action in UNREAD)
-    return grade == is_positive
+def _is_upheld(review: Review | None, mark: bool | None, is_positive: bool) -> bool:
+    """Whether the model's result stands. A blind reader cannot have let a suspicion stand."""
+    if mark is None:
+        return not (review and (review.action in UNREAD or (review.blind and is_positive)))
+    return mark == is_positive
 
 
 def _absence(finding: Finding) -> Code:

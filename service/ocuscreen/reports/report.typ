@@ -15,13 +15,21 @@
   footer: text(7.5pt, quiet, report.footer),
 )
 
+// An id has no space to break at, and would run into the next column.
+#let breakable(value) = {
+  show regex("[!-~]{18,}"): it => it.text.clusters().map(box).join()
+  value
+}
+
 #let eye(own) = {
   text(11pt, weight: "bold", own.title)
-  if own.picture != false {
-    let fit = if own.is_scan { "stretch" } else { "contain" }
-    let picture = image(own.picture, width: 100%, height: 62mm, fit: fit, alt: own.title)
-    block(above: 6pt, fill: black, radius: 3pt, clip: true, picture)
+  for picture in own.pictures {
+    let fit = if picture.is_scan { "stretch" } else { "contain" }
+    let height = if own.pictures.len() > 1 or report.eyes.len() > 2 { 40mm } else { 62mm }
+    let shown = image(picture.file, width: 100%, height: height, fit: fit, alt: own.title)
+    block(above: 6pt, below: 6pt, fill: black, radius: 3pt, clip: true, shown)
   }
+  if own.grade != "" { block(above: 8pt, strong[Clinician's grade: #own.grade]) }
   if own.rows.len() > 0 {
     set text(8pt)
     block(above: 6pt, table(
@@ -50,7 +58,7 @@
   grid(
     columns: (1fr, 1fr, 1fr),
     gutter: 10pt,
-    ..report.facts.pairs().map(((label, value)) => [#text(7.5pt, quiet, label) \ #value]),
+    ..report.facts.pairs().map(((label, value)) => [#text(7.5pt, quiet, label) \ #breakable(value)]),
   )
   block(width: 100%, above: 16pt, below: 16pt, inset: 11pt, fill: wash, stroke: (left: 3pt + tone), {
     text(14pt, tone, weight: "bold", report.headline)

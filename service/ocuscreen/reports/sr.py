@@ -66,9 +66,9 @@ def structured_report(screening: Screening, source: Dataset | None) -> Dataset:
     scheme = Dataset()
     scheme.CodingSchemeDesignator, scheme.CodingSchemeName = PRIVATE_SCHEME, "ocuscreen's own codes"
     report.CodingSchemeIdentificationSequence = [scheme]
-    if screening.signed and screening.status != Status.WITHDRAWN:
+    if screening.settled and screening.status != Status.WITHDRAWN:
         report.VerificationFlag = "VERIFIED"
-        report.VerifyingObserverSequence = [_verifier(screening.signed, source)]
+        report.VerifyingObserverSequence = [_verifier(screening.settled, source)]
     set_patient_and_study(report, screening, source)
     return _with_groups(report, content_sequence(screening, report_groups))
 

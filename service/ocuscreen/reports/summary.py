@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from ocuscreen.domain.amd import WET_STAGES
 from ocuscreen.domain.findings import RETINOPATHY_GRADES, Finding
-from ocuscreen.domain.results import FindingResult, ImageResult, evidence, not_assessed
+from ocuscreen.domain.results import FindingResult, ImageResult, Screening, evidence, not_assessed
+from ocuscreen.domain.review import EyeGrade, Review
 from ocuscreen.domain.vocabulary import Decision, Triage, Urgency
-from ocuscreen.reports.wording import percent
+from ocuscreen.reports.wording import percent, words
+from ocuscreen.review.worklist import wanted_again
 from ocuscreen.screening.uncertainty import GREEN_BELOW, RED_ABOVE
 
+GRADE_NAMES = ("none", "mild", "moderate", "severe", "proliferative")
 DECISIONS = {
     Decision.NO_REFERRAL: "No referral",
     Decision.RETAKE: "Retake",
@@ -28,6 +31,31 @@ class FindingSummary:
 
 def headline(decision: Decision, urgency: Urgency) -> str:
     return "Refer urgently" if urgency == Urgency.URGENT else DECISIONS[decision]
+
+
+def verdict_words(screening: Screening) -> str:
+    """Words a signed outcome, with the eyes that are to be taken again."""
+    outcome = headline(screening.decision, screening.urgency)
+    if not (screening.review and screening.review.asks_retake):
+        return outcome
+    eyes = wanted_again(screening)
+    which = f"the {eyes[0]} eye" if len(eyes) == 1 else "both eyes"
+    return (
+        f"{outcome} {which}"
+        if screening.decision == Decision.RETAKE
+        else f"{outcome}, and retake {which}"
+    )
+
+
+def grade_words(review: Review, place: str) -> str:
+    """Words a reader's grade of one eye, such as "Retinopathy grade 1 (mild), no maculopathy"."""
+    grade, parts = review.grades.get(place, EyeGrade()), []
+    if grade.retinopathy is not None:
+        parts.append(f"retinopathy grade {grade.retinopathy} ({GRADE_NAMES[grade.retinopathy]})")
+    if grade.maculopathy is not None:
+        parts.append("maculopathy" if grade.maculopathy else "no maculopathy")
+    english = review.english_grades.get(place)
+    return words(", ".join(parts)) + (f"; {english}" if english else "")
 
 
 def summarise(images: Sequence[ImageResult]) -> dict[Finding, FindingSummary]:

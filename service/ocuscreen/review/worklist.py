@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening, evidence
-from ocuscreen.domain.review import RETAKE_DUE, Proposal, Rank, Review, Standing
+from ocuscreen.domain.review import RETAKE_DUE, Awaiting, Proposal, Rank, Review, Standing
 from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Release, Status, Triage, Urgency
 
 HIDDEN = "hidden"
@@ -18,7 +18,7 @@ DRAWS = 2**48
 
 @dataclass(frozen=True)
 class Case:
-    """A line of the worklist. While the result is hidden, nothing here depends on it."""
+    """A line of the worklist. While the result is hidden, it gives none of it away but urgency."""
 
     screening_id: str
     standing: Standing
@@ -35,6 +35,13 @@ class Case:
     outcome: str | None
     """The decision, or that it was withdrawn."""
     reason: str | None
+    awaits: Awaiting | None = None
+    first_reader: str | None = None
+    second_reader: str | None = None
+    """While it awaits another reader, the accounts that have read it."""
+
+    def is_hidden_from(self, account: str) -> bool:
+        return self.is_hidden and account != self.first_reader
 
     @property
     def is_hidden(self) -> bool:
@@ -55,21 +62,27 @@ def case_of(
     screening: Screening, earlier: Case | None, release: Release, audit_share: float
 ) -> Case:
     is_withdrawn = screening.status == Status.WITHDRAWN
-    if earlier and (screening.signed or is_withdrawn):
+    if earlier and (screening.signed or screening.awaits or is_withdrawn):
         shadow, probability = earlier.shadow, earlier.audit_probability
     else:
-        shadow = release == Release.SHADOW
+        # Once a result has gone to the chart, its corrections must follow it.
+        shadow = release == Release.SHADOW and (not earlier or earlier.shadow)
         probability = audit_share if _is_drawn(screening, audit_share) and not shadow else None
-    is_hidden = (shadow or bool(probability)) and not screening.review
+    is_hidden = (shadow or bool(probability)) and not (screening.review or screening.readings)
+    is_hidden = is_hidden or screening.awaits == Awaiting.SECOND_READER
     standing = _standing(screening, is_hidden)
-    is_ranked = standing != Standing.CLOSED and not is_hidden
+    rank = Rank.OTHER if standing == Standing.CLOSED else _rank(screening)
+    if is_hidden and (shadow or rank != Rank.URGENT):  # an urgent referral cannot wait a week
+        rank = Rank.OTHER
+    readers = [each.account for each in screening.readings if screening.awaits]
+    colour = Triage.worst(screening.triage, Triage.YELLOW) if screening.awaits else screening.triage
     patient = screening.patient or Patient()
     return Case(
         screening.id,
         standing,
-        _rank(screening) if is_ranked else Rank.OTHER,
+        rank,
         earlier.since if earlier and earlier.standing == standing else screening.created_at,
-        HIDDEN if is_hidden else screening.triage.value,
+        HIDDEN if is_hidden else colour.value,
         shadow,
         probability,
         patient.id,
@@ -77,6 +90,8 @@ def case_of(
         screening.accession_number,
         Status.WITHDRAWN.value if is_withdrawn else None if is_hidden else screening.decision.value,
         None if is_hidden or is_withdrawn else ". ".join(screening.reasons),
+        screening.awaits,
+        *readers,
     )
 
 
@@ -91,7 +106,12 @@ def is_retaken_in(asked: Screening, later: Screening) -> bool:
 
 
 def wanted_again(asked: Screening) -> list[Eye]:
-    """The eyes that lack a gradable image; or all, if a clinician found fault where none does."""
+    """Lists the eyes that the reader asked for. A verdict from release 1.0.0 names none."""
+    return asked.review.eyes if asked.review and asked.review.eyes else eyes_to_retake(asked)
+
+
+def eyes_to_retake(asked: Screening) -> list[Eye]:
+    """Lists the eyes that lack a gradable image; or all, if fault is found where none does."""
     present = {e: own.status for e, own in asked.eyes.items() if own.status != EyeStatus.ABSENT}
     return [eye for eye, status in present.items() if status != EyeStatus.ASSESSED] or [*present]
 
@@ -104,14 +124,17 @@ def _is_drawn(screening: Screening, share: float) -> bool:
 def _standing(screening: Screening, is_hidden: bool) -> Standing:
     if screening.status == Status.WITHDRAWN:
         return Standing.CLOSED
+    if screening.awaits:
+        return Standing.WAITING
     if screening.signed:
-        return Standing.RETAKE if screening.decision == Decision.RETAKE else Standing.CLOSED
+        return Standing.RETAKE if screening.signed.asks_retake else Standing.CLOSED
     return Standing.CLOSED if screening.is_final and not is_hidden else Standing.WAITING
 
 
 def _rank(screening: Screening) -> Rank:
     """A case that a clinician has seen takes the higher of their place and the model's."""
     said: list[Proposal | Review] = [screening.proposal, *filter(None, [screening.review])]
+    said += [each.review for each in screening.readings]
     if any(each.urgency == Urgency.URGENT for each in said):
         return Rank.URGENT
     other = Finding.OTHER_ABNORMALITY

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,7 +20,7 @@ from sqlalchemy import (
     update,
 )
 
-from ocuscreen.domain.review import Rank, Standing
+from ocuscreen.domain.review import Awaiting, Rank, Standing
 from ocuscreen.review.worklist import HIDDEN, Case
 from ocuscreen.store.database import microseconds
 from ocuscreen.store.tables import case_words, cases, screenings
@@ -29,8 +29,7 @@ MOST_COUNTED, MOST_OTHERS = 1000, 20
 MOST_WORDS, WORD_LENGTH = 24, 64
 Cursor = tuple[int, int, str]
 """The rank, the time in microseconds and the id of the last case on a page."""
-
-
+_READERS = cases.c.first_reader, cases.c.second_reader
 _ORDER = cases.c.rank, cases.c.since_us, cases.c.screening_id
 
 
@@ -39,10 +38,13 @@ class Filter:
     standing: Standing = Standing.WAITING
     rank: Rank | None = None
     colour: str | None = None
+    reader: str | None = field(default=None, compare=False)
+    """Leaves out the cases that this account has read, and that await someone else."""
 
 
 def put(connection: Connection, case: Case, earlier: Case | None) -> None:
     row = vars(case) | {"standing": case.standing.value, "rank": case.rank.value}
+    row["awaits"] = case.awaits and case.awaits.value
     row["since_us"] = microseconds(case.since)
     del row["since"]
     if earlier:
@@ -69,10 +71,12 @@ def find(connection: Connection, screening_id: str) -> Case | None:
 def hidden_among(connection: Connection, screening_ids: Sequence[str], key: str = "") -> set[str]:
     """The ids, among these, whose results are hidden for blind grading.
 
-    A result is not hidden from the key that submitted it, which was answered with it.
+    A result is not hidden from the key that submitted it, which was answered with it, nor from
+    the key that gave its first reading.
     """
     query = select(cases.c.screening_id).join_from(cases, screenings)
     query = query.where(cases.c.screening_id.in_(screening_ids), cases.c.colour == HIDDEN)
+    query = query.where(cases.c.first_reader.is_distinct_from(key))
     return set(connection.scalars(query.where(screenings.c.submitted_by.is_distinct_from(key))))
 
 
@@ -158,10 +162,15 @@ def _open_first(case: Case) -> tuple[bool, int, float]:
 
 def _conditions(chosen: Filter) -> list[ColumnElement[bool]]:
     asked = {name: getattr(value, "value", value) for name, value in vars(chosen).items()}
-    return [cases.c[name] == value for name, value in asked.items() if value is not None]
+    reader = asked.pop("reader")
+    return [
+        *(cases.c[name] == value for name, value in asked.items() if value is not None),
+        *(column.is_distinct_from(reader) for column in _READERS if reader),
+    ]
 
 
 def _case(row: Row[Any]) -> Case:
     fields: dict[str, Any] = row._asdict()
     fields |= {"standing": Standing(row.standing), "rank": list(Rank)[row.rank]}
+    fields["awaits"] = row.awaits and Awaiting(row.awaits)
     return Case(since=datetime.fromtimestamp(fields.pop("since_us") / 1e6, UTC), **fields)

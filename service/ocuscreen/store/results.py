@@ -104,7 +104,7 @@ def put_verdict(
     row = {
         "screening_id": screening.id,
         "revision": screening.revision,
-        "signed_at_us": microseconds(review.signed_at),
+        "signed_at_us": microseconds(screening.created_at),
         "reviewer": review.reviewer,
         "action": review.action.value,
         "decision": review.decision.value,

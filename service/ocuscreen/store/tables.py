@@ -196,6 +196,10 @@ cases = Table(
     Column("accession_number", String),
     Column("outcome", String),
     Column("reason", Text),
+    # The reading that it still needs, and who may not give it.
+    Column("awaits", String),
+    Column("first_reader", String),
+    Column("second_reader", String),
     Index(None, "standing", "rank", "since_us", "screening_id"),
     Index(None, "standing", "colour", "rank", "since_us", "screening_id"),
     Index(None, "patient_id", "standing"),

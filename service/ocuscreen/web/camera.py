@@ -12,7 +12,7 @@ from ocuscreen.api.reviews import Jpeg
 from ocuscreen.api.screenings import screen
 from ocuscreen.domain.errors import NotFound
 from ocuscreen.domain.review import Standing
-from ocuscreen.domain.vocabulary import Role
+from ocuscreen.domain.vocabulary import Release, Role
 from ocuscreen.review.worklist import wanted_again
 from ocuscreen.store import audit, cases
 from ocuscreen.web.auth import SESSION_COOKIE, Operator, PollingOperator, TheSessions
@@ -67,9 +67,15 @@ async def arrivals(
             if sender or len(listing.senders) == 1:  # whoever watches one camera is working it
                 await anyio.to_thread.run_sync(sessions.user, request.cookies[SESSION_COOKIE])
             sees_results = user.role.includes(Role.REVIEW)
-            return render(
-                request, "arrivals.html", listing=listing, arrivals=shown, sees_results=sees_results
-            )
+            # The gate's answer is part of the result, which a reader may have yet to grade blind.
+            is_shadow = service.settings.release == Release.SHADOW
+            hidden = {
+                each.arrival.id
+                for each in shown
+                if sees_results and (each.case.is_hidden if each.case else is_shadow)
+            }
+            values = {"listing": listing, "arrivals": shown, "hidden": hidden}
+            return render(request, "arrivals.html", 200, sees_results=sees_results, **values)
         if not await anyio.to_thread.run_sync(service.arrivals.check_one, listing):
             await anyio.sleep(POLL_SECONDS)
     return Response(status_code=204)

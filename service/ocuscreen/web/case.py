@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import partial
 
 from fastapi import Request, Response
 
@@ -14,18 +13,26 @@ from ocuscreen.domain.amd import Biomarker, Stage
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidRequest, WrongState
 from ocuscreen.domain.results import Screening
-from ocuscreen.domain.review import MAX_COMMENT, Standing
+from ocuscreen.domain.review import ENGLISH_R, MAX_COMMENT, Awaiting, Standing
 from ocuscreen.domain.vocabulary import Eye, Status
 from ocuscreen.reports.scan_overlay import radar_points, radar_reaches
-from ocuscreen.reports.summary import headline
+from ocuscreen.reports.summary import GRADE_NAMES, grade_words, headline, verdict_words
 from ocuscreen.reports.wording import ACTS
+from ocuscreen.review.second_reading import own_reading
 from ocuscreen.screening.fundus.timeline import DiscSummary
 from ocuscreen.store import audit, cases
 from ocuscreen.store.results import history_of
 from ocuscreen.web.auth import Clinician
 from ocuscreen.web.eyes import panels
 from ocuscreen.web.pages import TEMPLATES, page_router, redirect, render
-from ocuscreen.web.verdict_form import Fields, opinion_of
+from ocuscreen.web.verdict_form import (
+    Fields,
+    Preview,
+    opinion_of,
+    preview,
+    signed_notice,
+    starting_fields,
+)
 from ocuscreen.web.worklist import query_of
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.reviews import OPENING, Signer
@@ -36,7 +43,11 @@ TEMPLATES.globals |= {
     "acts": ACTS,
     "biomarkers": list(Biomarker),
     "stages": list(Stage),
+    "grade_names": GRADE_NAMES,
+    "english_r": ENGLISH_R,
+    "grade_words": grade_words,
     "headline": headline,
+    "verdict_words": verdict_words,
     "radar_points": radar_points,
     "radar_reaches": radar_reaches,
 }
@@ -77,17 +88,23 @@ def sign_case(
     reviews = service.reviews
     case = reviews.case(screening_id)
     try:
-        opinion = opinion_of(fields, partial(service.archive.screening, screening_id))
-        reviews.sign(screening_id, opinion, Signer(user.full_name, user.actor))
+        reviews.sign(screening_id, opinion_of(fields), Signer(user.full_name, user.actor))
     except InvalidRequest as error:
         return _page(request, service, user, screening_id, chosen, error, fields)
     except WrongState as error:  # what they chose was about another revision
-        kept = {"comment": fields.get("comment", "")}
-        return _page(request, service, user, screening_id, chosen, error, kept)
+        comment = fields.get("comment", "")
+        return _page(request, service, user, screening_id, chosen, error, comment=comment)
     following = None
     if case.standing == chosen.standing == Standing.WAITING:
         following = reviews.after(case, chosen, user.actor, urgent_first=chosen == cases.Filter())
     return _go_to(following, chosen, signed=screening_id)
+
+
+@router.post("/cases/{screening_id}/preview")
+def preview_verdict(
+    service: TheService, user: Clinician, screening_id: str, fields: Fields
+) -> Preview:
+    return preview(service.reviews, screening_id, opinion_of(fields), user)
 
 
 @router.get("/cases/{screening_id}/next")
@@ -113,17 +130,20 @@ def _page(
     error: InvalidRequest | WrongState | None = None,
     fields: dict[str, str] | None = None,
     signed: str = "",
+    comment: str = "",
 ) -> Response:
     archive = service.archive
-
     (screening,) = archive.flagged([archive.screening(screening_id)])
     case = service.reviews.case(screening_id)
     colleague = service.reviews.in_other_hands([screening_id], user.actor).get(screening_id, "")
     archive.record(user.actor, audit.Action.READ, [screening], OPENING)
-    with archive.engine.connect() as connection:
-        last = cases.find(connection, signed)
     frames = service.renderer.frame_counts(screening)
-    typed, is_withdrawn = fields or {}, screening.status == Status.WITHDRAWN
+    is_hidden, is_withdrawn = case.is_hidden_from(user.actor), screening.status == Status.WITHDRAWN
+    own = own_reading(screening, user.actor)
+    is_arbitration = screening.awaits == Awaiting.ARBITRATION
+    typed = fields or starting_fields(None if is_hidden or is_arbitration else own)
+    typed |= {"comment": comment} if comment else {}
+    has_read = user.actor in (case.first_reader, case.second_reader)
     return render(
         request,
         "case.html",
@@ -135,13 +155,17 @@ def _page(
         flags=screening.flags,
         is_held=screening.held,
         is_withdrawn=is_withdrawn,
-        result=None if case.is_hidden else screening,
-        eyes=list(panels(screening, frames, is_hidden=case.is_hidden or is_withdrawn)),
+        can_sign=not (is_withdrawn or (is_arbitration and has_read)),
+        has_read=has_read,
+        english=service.settings.english_grades,
+        result=None if is_hidden else screening,
+        eyes=list(panels(own, frames, is_hidden=is_hidden or is_withdrawn)),
         visits=_visits(archive, user, screening),
-        deliveries=archive.deliveries(screening_id),
+        # Whether a first reading was sent tells how grave it was.
+        deliveries=None if is_hidden and case.awaits else archive.deliveries(screening_id),
         colleague=colleague.removeprefix("user:"),
         query=query_of(chosen),
-        signed=last,
+        signed=signed_notice(service.reviews, signed, user),
         fault=error and str(error),
         typed=typed,
         max_comment=MAX_COMMENT,

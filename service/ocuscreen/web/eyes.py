@@ -9,10 +9,16 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult, Screening, deciding, staged
 from ocuscreen.domain.vocabulary import Eye, EyeStatus, Modality, Triage, side_of
 from ocuscreen.reports.summary import FindingSummary, summarise
-from ocuscreen.review.signing import model_grades, standing
+from ocuscreen.review.marks import (
+    MACULOPATHY,
+    RETINOPATHY,
+    model_grades,
+    model_marks,
+    standing_grades,
+    standing_marks,
+)
 
 SEEN_ON_OCT = (Finding.AMD, Finding.MACULAR_OEDEMA, Finding.OTHER_ABNORMALITY)
-RARELY_GRADED = (Finding.DISC_HAEMORRHAGE, Finding.MACULAR_OEDEMA)
 
 
 @dataclass(frozen=True)
@@ -40,12 +46,17 @@ class View:
 @dataclass(frozen=True)
 class FindingRow:
     finding: Finding
-    reading: FindingSummary | None
-    model: bool | None
+    field: str
+    """Its name in the form, after the eye's."""
+    reading: FindingSummary | None = None
+    model: bool | None = None
     """What agreeing signs."""
-    standing: bool | None
+    standing: bool | None = None
     """What an override signs unless it is changed."""
-    signed: bool | None
+    signed: bool | None = None
+    model_grade: int | None = None
+    standing_grade: int | None = None
+    """The same two for retinopathy, which is marked by its grade."""
 
 
 @dataclass(frozen=True)
@@ -94,14 +105,30 @@ def panels(screening: Screening, frames: Sequence[int], *, is_hidden: bool) -> I
 def _rows(
     screening: Screening, place: str, images: Sequence[ImageResult], is_hidden: bool
 ) -> list[FindingRow]:
+    fields = {finding: finding.value for finding in Finding} | {RETINOPATHY: "retinopathy"}
+    if any(image.modality != Modality.OCT for image in images):
+        fields[MACULOPATHY] = "maculopathy"
     if is_hidden or not images:
-        return [FindingRow(finding, None, None, None, None) for finding in Finding if images]
+        return [FindingRow(finding, field) for finding, field in fields.items() if images]
     signed = screening.review.findings if screening.review else {}
-    grades = [
-        each.get(place, {}) for each in (model_grades(screening), standing(screening), signed)
+    marks = [
+        each.get(place, {}) for each in (model_marks(screening), standing_marks(screening), signed)
     ]
     summaries = summarise(images)
-    rows = [FindingRow(f, summaries.get(f), *(each.get(f) for each in grades)) for f in Finding]
+    model, standing, signed_here = marks
+    grades = model_grades(screening).get(place), standing_grades(screening).get(place)
+    rows = [
+        FindingRow(
+            f,
+            field,
+            summaries.get(f),
+            model.get(f),
+            standing.get(f),
+            signed_here.get(f),
+            *(grades if f == RETINOPATHY else (None, None)),
+        )
+        for f, field in fields.items()
+    ]
     return sorted(rows, key=_row_order)
 
 
@@ -113,11 +140,11 @@ def _row_order(row: FindingRow) -> tuple[bool, bool]:
 
 def _is_usual(row: FindingRow, images: Sequence[ImageResult], is_hidden: bool) -> bool:
     if not is_hidden:
-        return bool(row.reading) or row.signed is not None
+        return bool(row.reading) or row.signed is not None or row.field == "maculopathy"
     return any(
         row.finding in SEEN_ON_OCT
         if image.modality == Modality.OCT
-        else row.finding not in RARELY_GRADED
+        else row.finding != Finding.DISC_HAEMORRHAGE
         for image in images
     )
 

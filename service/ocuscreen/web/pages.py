@@ -80,14 +80,15 @@ class _Page(APIRoute):
 def _failure(request: Request, error: Exception) -> Response:
     if request.headers.get("accept") == "application/json":  # our own scripts
         return as_response(error)
+    path = request.url.path
+    was_signing = request.method == "POST" and path.startswith("/cases/")
     if isinstance(error, Unauthorised):
-        return (
-            redirect("/sign-in", to=request.url.path)
-            if request.url.path != "/"
-            else redirect("/sign-in")
+        returns = path != "/" and (request.method == "GET" or was_signing)
+        return redirect(
+            "/sign-in", to=path if returns else None, unsigned=1 if was_signing else None
         )
     problem = problem_of(error)
-    return render(request, "error.html", problem.status, problem=problem)
+    return render(request, "error.html", problem.status, problem=problem, unsigned=was_signing)
 
 
 def page_router() -> APIRouter:

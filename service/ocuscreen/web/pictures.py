@@ -2,6 +2,7 @@
 
 from fastapi import Response
 
+from ocuscreen.access.users import User
 from ocuscreen.api.dependencies import TheService
 from ocuscreen.api.downloads import Pdf, Position
 from ocuscreen.api.reviews import Frame, Jpeg, plain_picture
@@ -33,23 +34,23 @@ def case_picture(
 @router.get("/cases/{screening_id}/images/{position}/heat/{name}")
 def case_heat_map(
     service: TheService,
-    _: Clinician,
+    user: Clinician,
     screening_id: str,
     position: Position,
     name: Finding | Biomarker,
 ) -> Response:
-    image = _shown(service, screening_id).image(position)
+    image = _shown(service, screening_id, user).image(position)
     return Response(heat_png(image, name), media_type="image/png")
 
 
 @router.get("/cases/{screening_id}/report.pdf")
 def case_report(service: TheService, user: Clinician, screening_id: str) -> Pdf:
-    screening = _shown(service, screening_id)
+    screening = _shown(service, screening_id, user)
     service.archive.record(user.actor, Action.READ, [screening], "case_report")
     return Pdf(service.renderer.pdf(screening))
 
 
-def _shown(service: Service, screening_id: str) -> Screening:
-    if service.reviews.case(screening_id).is_hidden:
+def _shown(service: Service, screening_id: str, user: User) -> Screening:
+    if service.reviews.case(screening_id).is_hidden_from(user.actor):
         raise Forbidden("the result is hidden until the case is graded")
     return service.archive.screening(screening_id)

@@ -14,13 +14,14 @@ from ocuscreen.web.pages import page_router, redirect, render
 
 FORM_COOKIE = "ocuscreen_sign_in"
 """Stands in for the session's, so that another site cannot sign a browser in as someone else."""
+UNSIGNED = "you had been signed out, so nothing was signed. Sign in, and your marks will be there"
 FormField = Annotated[str, Form()]
 router = page_router()
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, to: str = "/") -> Response:
-    return _form(request, to)
+def sign_in_page(request: Request, to: str = "/", unsigned: bool = False) -> Response:
+    return _form(request, to, fault=UNSIGNED if unsigned else "")
 
 
 async def _from_our_form(request: Request) -> None:

@@ -3,12 +3,12 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from ocuscreen.api.dependencies import TheArchive
+from ocuscreen.api.dependencies import TheArchive, TheService
 from ocuscreen.api.reviews import After, CaseFilter, SearchText, read_worklist
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.domain.vocabulary import Role
@@ -18,6 +18,7 @@ from ocuscreen.spreadsheet import as_text
 from ocuscreen.store import cases
 from ocuscreen.web.auth import Clinician, Operator
 from ocuscreen.web.pages import page_router, redirect, render
+from ocuscreen.web.verdict_form import signed_notice
 
 ROWS_ON_A_PAGE, ROWS_AT_ONCE = 50, 1000
 COLUMNS = "screening_id standing rank since triage decision patient_id patient_name"
@@ -45,7 +46,7 @@ def query_of(chosen: cases.Filter) -> dict[str, object]:
 @router.get("/")
 def worklist_page(
     request: Request,
-    archive: TheArchive,
+    service: TheService,
     user: Operator,
     chosen: CaseFilter,
     q: SearchText = "",
@@ -54,18 +55,20 @@ def worklist_page(
 ) -> Response:
     if not user.role.includes(Role.REVIEW):
         return redirect("/camera")
+    archive = service.archive
     found, following = read_worklist(archive, user.actor, chosen, q, after, ROWS_ON_A_PAGE)
     with archive.engine.connect() as connection:
         queues = [
             Queue(
                 label,
                 queue,
-                cases.count(connection, queue),
-                next(iter(cases.listed(connection, queue, None, 1)), None),
+                cases.count(connection, replace(queue, reader=user.actor)),
+                next(
+                    iter(cases.listed(connection, replace(queue, reader=user.actor), None, 1)), None
+                ),
             )
             for label, queue in QUEUES.items()
         ]
-        last = cases.find(connection, signed)
     return render(
         request,
         "worklist.html",
@@ -76,7 +79,7 @@ def worklist_page(
         sought=q.strip(),
         after=after,
         following=following,
-        signed=last,
+        signed=signed_notice(service.reviews, signed, user),
         most=cases.MOST_COUNTED,
         is_cut=len(found) == ROWS_ON_A_PAGE,
     )

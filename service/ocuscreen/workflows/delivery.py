@@ -22,7 +22,7 @@ from ocuscreen.store.database import microseconds
 from ocuscreen.store.deliveries import Delivery, DeliveryState
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.job_client import JobClient
-from ocuscreen.workflows.jobs import Jobs, Retry, backoff_seconds
+from ocuscreen.workflows.jobs import LONGEST_RETRY_SECONDS, Jobs, Retry, backoff_seconds
 from ocuscreen.workflows.rendering import Renderer
 from ocuscreen.workflows.routes import DESTINATIONS, destinations
 
@@ -43,7 +43,7 @@ class Outbox:
     ) -> None:
         self._archive, self._renderer = archive, renderer
         self._jobs, self._metrics = jobs, metrics
-        self._open = {} if settings.release == Release.SHADOW else destinations(settings)
+        self._open, self._is_shadow = destinations(settings), settings.release == Release.SHADOW
         self._health = {str(name): DestinationHealth() for name in DESTINATIONS}
         self._delivered_at_us = dict.fromkeys(self._health, 0)
         for name, health in self._health.items():
@@ -64,11 +64,12 @@ class Outbox:
     def add(self, connection: Connection, screening: Screening) -> None:
         """Queues the deliveries in the transaction that stores the revision."""
         if screening.status == Status.WITHDRAWN:
-            # Wherever a report may have gone: one with no acknowledgement may still have arrived.
-            names = {each.destination for each in deliveries.of_screening(connection, screening.id)}
+            names = _reported_to(connection, screening)
             deliveries.cancel_unsent(connection, screening.id)
         elif screening.patient and screening.patient.id and not screening.held:
             names = {name for name, each in self._open.items() if each.takes(screening)}
+            if self._is_shadow:  # only corrections of what was reported before
+                names &= _reported_to(connection, screening)
         else:
             return
         for name in names:
@@ -89,6 +90,8 @@ class Outbox:
         """
         if not self._jobs.pause(self._health[name].pause_seconds()):
             return Retry()
+        if self._is_shadow and not self._corrects(name, screening_id, revision):
+            return Retry(LONGEST_RETRY_SECONDS, LAST)
         while due := [
             delivery
             for delivery in self._archive.deliveries(screening_id)
@@ -105,6 +108,13 @@ class Outbox:
                 priority = min(RETRIED + delivery.attempts, LAST)
                 return Retry(backoff_seconds(delivery.attempts + 1), priority)
         return None
+
+    def _corrects(self, name: str, screening_id: str, revision: int) -> bool:
+        """Whether an earlier revision may have reached the destination."""
+        return any(
+            each.destination == name and each.revision < revision and each.attempts
+            for each in self._archive.deliveries(screening_id)
+        )
 
     def _send(self, delivery: Delivery) -> DeliveryError | None:
         """Tries to send one report, and gives what went wrong."""
@@ -179,6 +189,11 @@ def queue_all(connection: Connection, client: JobClient) -> None:
     """Queues every pending report, for rows that were copied without their jobs."""
     for delivery in deliveries.in_state(connection, DeliveryState.PENDING, None, None):
         _enqueue(client, connection, delivery)
+
+
+def _reported_to(connection: Connection, screening: Screening) -> set[str]:
+    """Lists wherever a report may have gone: one with no acknowledgement may still have arrived."""
+    return {each.destination for each in deliveries.of_screening(connection, screening.id)}
 
 
 def _state_after(delivery: Delivery, error: DeliveryError | None) -> DeliveryState:

@@ -4,7 +4,7 @@ import csv
 import hashlib
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidRequest, NotFound
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import ImageResult, Screening
+from ocuscreen.domain.review import Review
 from ocuscreen.evaluation.data.manifest import MOST_STOOD_FOR
 from ocuscreen.monitoring.observing import camera_of, catch_up
 from ocuscreen.monitoring.sampling import verdict_weights
@@ -22,6 +23,7 @@ from ocuscreen.workflows.archive import Archive
 
 MANIFEST = "verdicts.csv"
 COLUMNS = ("path", "source", "patient", "modality", "eye", "age", "sex", "ethnicity")
+GRADES = ("dr_grade", "maculopathy")
 TRACE = ("stands_for", "blind", "screening")
 WRITTEN, DELETED, IN_PARTS = "written", "deleted after their retention", "volumes in several files"
 
@@ -42,7 +44,7 @@ def export_verdicts(
     (out / "images").mkdir(mode=0o700, parents=True)
     counts: Counter[str] = Counter()
     with (out / MANIFEST).open("w", newline="", encoding="utf-8-sig") as file:
-        writer = csv.DictWriter(file, [*COLUMNS, *Finding, *TRACE])
+        writer = csv.DictWriter(file, [*COLUMNS, *Finding, *GRADES, *TRACE])
         writer.writeheader()
         for screening_id, weight in weights.items():
             screening = archive.screening(screening_id)
@@ -56,12 +58,12 @@ def export_verdicts(
 def _rows(
     archive: Archive, screening: Screening, out: Path, counts: Counter[str]
 ) -> Iterator[dict[str, object]]:
-    if not (review := screening.signed):  # an image has just come
+    if not (review := screening.settled):  # an image has just come
         return
     patient = screening.patient or Patient()
     with archive.originals(screening) as originals:
         for position, image in enumerate(screening.images):
-            if not (labels := _labels(image, review.findings.get(image.place(position), {}))):
+            if not (labels := _labels(image, review, image.place(position))):
                 continue
             if not originals or len(originals[position]) > 1:
                 counts[IN_PARTS if originals else DELETED] += 1
@@ -84,9 +86,14 @@ def _rows(
             }
 
 
-def _labels(image: ImageResult, graded: Mapping[Finding, bool]) -> dict[str, object]:
-    """The eye's grades, as far as an image of this kind can show them."""
-    return {f: int(present) for f, present in graded.items() if f in image.modality.findings}
+def _labels(image: ImageResult, review: Review, place: str) -> dict[str, object]:
+    """The eye's marks and grades, as far as an image of this kind can show them."""
+    shown, marks = image.modality.findings, review.findings.get(place, {})
+    labels: dict[str, object] = {f: int(present) for f, present in marks.items() if f in shown}
+    if (grade := review.grades.get(place)) and Finding.DIABETIC_RETINOPATHY in shown:
+        values = zip(GRADES, (grade.retinopathy, grade.maculopathy), strict=True)
+        labels |= {column: int(value) for column, value in values if value is not None}
+    return labels
 
 
 def _pseudonym(patient: Patient) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from PIL import Image
 from pydicom import Dataset
@@ -123,11 +124,10 @@ class Renderer:
     def pdf(self, screening: Screening) -> bytes:
         """The one-page report. An image that is deleted or unreadable is left out."""
         jpegs = {}
-        for place, image in printed_images(screening).items():
-            position = screening.images.index(image)
-            frame = image.deciding_frame
+        for position in chain(*printed_images(screening).values()):
+            frame = screening.images[position].deciding_frame
             with suppress(NotFound, TooLarge, UnreadableImage):
-                jpegs[place] = self.jpeg(screening.id, position, frame, longest_px=PICTURE_PX)
+                jpegs[position] = self.jpeg(screening.id, position, frame, longest_px=PICTURE_PX)
         return pdf_report(screening, jpegs)
 
     def dicom_objects_with_pdf(self, screening: Screening) -> list[Dataset]:

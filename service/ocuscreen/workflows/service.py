@@ -48,7 +48,7 @@ class Service:
         self.intake = Intake(settings, publisher, backlog, archive, metrics)
         self.corrections = Corrections(archive, publisher)
         self.arrivals = Arrivals(archive, publisher)
-        self.reviews = Reviews(archive, publisher)
+        self.reviews = Reviews(settings, archive, publisher)
         metrics.failing_jobs.follow(
             "job", lambda: sum(bool(j.screening_id) for j in jobs.failing())
         )

@@ -1,71 +1,155 @@
 // The verdict form and the keys. The findings on the screen are always those that will be signed.
 
+import { dropDraft, keepDraft, readDraft } from "./drafts.js";
+
 const form = document.getElementById("verdict");
-const grades = [...form.querySelectorAll(".grade")];
-const own = new Set(grades.filter((grade) => grade.querySelector(":checked")));
-const { action, outcome, comment, sign } = form.elements;
+const { action, outcome, eyes, comment, revision, sign } = form.elements;
+const id = form.dataset.screening;
+const rows = [...form.querySelectorAll(".grade")];
+const radiosOf = (row) => [...row.querySelectorAll("input")];
+const nameOf = (row) => row.querySelector("input").name;
 const readingAction = form.querySelector("[value=override], [value=grade]");
+const preview = document.getElementById("preview");
+// The reader's own marks, by field. Any other that shows is filled in for the action.
+let own = Object.fromEntries([...form.querySelectorAll(".grade :checked")].map((r) => [r.name, r.value]));
 
-function show(grade, value) {
-  for (const radio of grade.querySelectorAll("input")) radio.checked = radio.value === value;
-}
+// Agreeing leaves room to say that there is no maculopathy, where the model has not looked for it.
+const fitsModel = (row, value) =>
+  value === row.dataset.model || (!row.dataset.model && value === "false" && nameOf(row).endsWith(".maculopathy"));
+const differsFromModel = () => rows.some((row) => nameOf(row) in own && !fitsModel(row, own[nameOf(row)]));
 
-// Agreeing takes the model's findings, and an override starts from those that stand.
+// Agreeing shows the model's findings, and an override starts from those that stand.
 function fill() {
-  if (action.value === "agree") own.clear();
   const start = { agree: "model", override: "standing" }[action.value];
-  for (const grade of grades) if (!own.has(grade)) show(grade, grade.dataset[start]);
+  for (const row of rows) {
+    const mark = own[nameOf(row)];
+    const counts = mark !== undefined && (action.value !== "agree" || fitsModel(row, mark));
+    for (const radio of radiosOf(row)) {
+      radio.checked = radio.value === (counts ? mark : row.dataset[start]);
+      radio.required = action.value === "grade" && !row.closest("details");
+    }
+    if (counts) row.closest("details")?.setAttribute("open", "");
+  }
   outcome.disabled = ["agree", "retake"].includes(action.value);
   outcome.querySelector("[value=no_referral]").disabled = action.value === "ungradable";
   if (outcome.disabled || outcome.selectedOptions[0].disabled) outcome.value = "";
+  eyes.hidden = eyes.disabled = action.value !== "retake";
+  outcome.hidden = !eyes.hidden;
+}
+
+function say(text, tone = "") {
+  preview.textContent = text;
+  preview.className = `notice ${tone}`;
+}
+
+// The service works out the outcome, by the same code that signs.
+let asking = new AbortController();
+async function showOutcome() {
+  asking.abort();
+  asking = new AbortController();
+  if (!action.value) return say("Choose an action to see what will be sent.");
+  preview.ariaBusy = true;
+  try {
+    const answer = await fetch(`/cases/${id}/preview`, {
+      method: "POST",
+      body: new URLSearchParams(new FormData(form)),
+      headers: { Accept: "application/json" },
+      signal: asking.signal,
+    });
+    const said = await answer.json();
+    if (answer.ok) say(said.text, said.tone);
+    else say(`Not ready to sign: ${said.detail}.`, "yellow");
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    say("The service cannot be reached. Nothing is signed.", "yellow");
+  }
+  preview.ariaBusy = false;
+}
+
+const draft = () => ({
+  revision: revision.value, own, action: action.value, outcome: outcome.value, eyes: eyes.value, comment: comment.value,
+});
+
+function changed() {
+  fill();
+  keepDraft(id, draft());
+  showOutcome();
 }
 
 function startReading() {
   if (!action.value || action.value === "agree") readingAction.checked = true;
-  fill();
 }
 
-// A key only chooses. Nothing is signed without Enter.
+// Marks that were made on another revision are of other images, or of a verdict since replaced.
+function restore(kept) {
+  const before = JSON.stringify(draft());
+  comment.value = kept.comment || comment.value;
+  if (kept.revision === revision.value) {
+    own = kept.own;
+    [action.value, outcome.value, eyes.value, comment.value] = [kept.action, kept.outcome, kept.eyes, kept.comment];
+  }
+  if (JSON.stringify(draft()) === before) return;
+  document.getElementById("unsigned")?.removeAttribute("hidden");
+  keepDraft(id, draft());
+}
+
+// A key only chooses, and never leaves the focus where a stray space would sign.
 function press(target) {
   if (target === comment) return comment.focus();
+  if (target.value === "agree" && !target.checked && differsFromModel()) {
+    return say("Your own marks stay. To set them aside, click Agree.", "yellow");
+  }
   target.click();
-  if (target === readingAction) (grades[0].querySelector(":checked") ?? grades[0].querySelector("input")).focus();
-  else if (target.name === "action") (target.value === "agree" ? sign : comment).focus();
+  if (target === readingAction) (rows[0].querySelector(":checked") ?? radiosOf(rows[0])[0]).focus();
+  else if (target.name === "action") (target.value === "agree" ? target : comment).focus();
 }
 
 document.addEventListener("keydown", (event) => {
-  const isTyping = event.target === comment || event.target.matches("select");
-  if (event.key === "Escape") event.target.blur();
-  if (event.key === "Enter" && event.repeat) event.preventDefault();
-  else if (event.key === "Enter" && event.target.matches("body, .canvas")) sign?.click();
+  const { key, target } = event;
+  if (key === "Escape") target.blur();
+  if (key === "Enter") {
+    // A browser submits a form from any of its fields, a switch or a slider too.
+    if (event.repeat || target.matches("input, select")) event.preventDefault();
+    const signs = target.matches("body, .canvas, .grade input, .verdict input");
+    if (signs && !event.repeat && !event.isComposing) sign?.click();
+  }
+  const isTyping = target === comment || target.matches("select");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const target = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (target) {
+  const keyed = document.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
+  if (keyed) {
     event.preventDefault();
-    press(target);
+    press(keyed);
   }
 });
 
 if (sign) {
-  for (const radio of action) radio.addEventListener("change", fill);
-  outcome.addEventListener("change", startReading);
-  for (const grade of grades) {
-    grade.addEventListener("click", ({ target }) => {
+  for (const control of [...action, eyes]) control.addEventListener("change", changed);
+  comment.addEventListener("input", () => {
+    keepDraft(id, draft());
+    if (comment.value.trim().length <= 1 || preview.matches(".yellow")) showOutcome();
+  });
+  outcome.addEventListener("change", () => (startReading(), changed()));
+  for (const row of rows) {
+    row.addEventListener("click", ({ target }) => {
       if (!target.matches("input")) return;
-      own.add(grade);
-      if (action.value !== "agree" || target.value !== grade.dataset.model) startReading();
+      own[target.name] = target.value;
+      if (action.value !== "agree" || !fitsModel(row, target.value)) startReading();
+      changed();
     });
   }
   document.getElementById("rest-absent")?.addEventListener("click", () => {
-    for (const grade of grades.filter((each) => !own.has(each) && !each.closest("details"))) {
-      own.add(grade);
-      show(grade, "false");
-    }
+    for (const row of rows.filter((each) => !each.closest("details"))) own[nameOf(row)] ??= radiosOf(row)[0].value;
     startReading();
-    sign.focus();
+    changed();
+    form.querySelector("[name=action]:checked").focus();
   });
-  // A second press would meet its own verdict, as a conflict.
-  form.addEventListener("submit", () => (sign.disabled = true));
+  document.getElementById("discard")?.addEventListener("click", () => (dropDraft(id), location.reload()));
+  form.addEventListener("submit", () => {
+    keepDraft(id, { ...draft(), isSubmitted: true });
+    sign.disabled = true; // a second press would meet its own verdict, as a conflict
+  });
   addEventListener("pageshow", (event) => event.persisted && location.reload());
+  if (readDraft(id)) restore(readDraft(id));
   fill();
+  showOutcome();
 }
