@@ -33,7 +33,7 @@ Stream = list[tuple[int, Mapping[str, float]]]
 
 
 def two_groups(rows: Sequence[Row]) -> tuple[list[list[Row]], list[list[Row]]]:
-    """Whole patients, at random: enough for a baseline, and others for what comes after it."""
+    """Splits patients at random into a baseline, and the rest for what comes after it."""
     people = defaultdict(list)
     for row in rows:
         people[row.person].append(row)
@@ -68,7 +68,7 @@ def stream_of(patients: Sequence[Patient], rng: np.random.Generator) -> Stream:
 
 
 def alerts(stream: Stream, start: int, reference: Reference) -> Iterator[tuple[int, bool, bool]]:
-    """At each look from `start` on: the images since then, and whether each check alerts."""
+    """Yields at each run from `start` on the images since then, and whether each check alerts."""
     baseline = Sample.of(stream[:BASELINE_IMAGES])
     for end in range(start + LOOK_EVERY, min(len(stream), start + WITHIN_IMAGES) + 1, LOOK_EVERY):
         window = Sample.of(stream[max(BASELINE_IMAGES, end - WINDOW_IMAGES) : end])
@@ -79,7 +79,7 @@ def alerts(stream: Stream, start: int, reference: Reference) -> Iterator[tuple[i
 def images_until_noticed(
     camera: Mapping[str, list[Patient]], changed: list[Patient], rng: np.random.Generator
 ) -> int | None:
-    """The change comes when the window is full of unchanged images."""
+    """Counts the images until an alert, after a change that follows a full, unchanged window."""
     before = stream_of(camera["first"], rng) + stream_of(camera["later"], rng)
     looks = alerts(before + stream_of(changed, rng), len(before), {})
     return next((images for images, moved, _ in looks if moved), None)

@@ -46,7 +46,7 @@ class Cluster:
 
 @contextmanager
 def started(folder: Path, site: dict[str, str]) -> Iterator[Cluster]:
-    """The replicas start together."""
+    """Starts the replicas together."""
     with Pacs() as pacs, closed_port() as emr_port, ExitStack() as stack:
         settings = site | {"pacs_url": pacs.url, "emr_url": f"mllp://{LOOPBACK}:{emr_port}"}
         settings |= {"study_quiet_seconds": 0.5, "study_incomplete_seconds": 5}

@@ -114,7 +114,7 @@ def fairness(rows: list[Row], _tables: Path, models: Path | None) -> None:
 
 
 def gap_by_chance(groups: dict[str, list[LabelledResult]], finding: Finding) -> float:
-    """The mean gap that groups of these sizes would show if all had the same miss rate."""
+    """Simulates the mean gap between groups of these sizes that have the same miss rate."""
     missed = [
         ~c.positive[c.diseased] for c in (FindingArrays(own, finding) for own in groups.values())
     ]

@@ -44,7 +44,7 @@ class Outcome:
 
 
 def related(*datasets: Dataset) -> dict:
-    """The arguments of a STOW-RS request."""
+    """Builds the arguments of a STOW-RS request."""
     body = io.BytesIO()
     for dataset in datasets:
         body.write(b"--part\r\nContent-Type: application/dicom\r\n\r\n" + _file(dataset) + b"\r\n")
@@ -72,7 +72,7 @@ def two_eye_studies(count: int) -> Iterator[list[Dataset]]:
 
 
 def send_study(service: Service, client: httpx.Client, pair: list[Dataset], way: str) -> bool:
-    """Whether the whole study was acknowledged."""
+    """Sends a study, and says whether all of it was acknowledged."""
     with suppress(httpx.TransportError, RuntimeError, AttributeError):  # the last two: pynetdicom
         if way == "c-store":
             return push(service.dicom_port, *pair) == [0] * len(pair)
@@ -148,7 +148,10 @@ def run(folder: Path, studies: int, kills: int, seed: int) -> Outcome:
 
 
 def is_idle(*replicas: Service) -> bool:
-    """One replica gives the depths for all. For a moment after its death, none does."""
+    """Whether every queue is empty.
+
+    One replica gives the depths for all. For a moment after its death, none does.
+    """
     time.sleep(0.5)
     with suppress(OSError):
         scraped = b"".join(replica.fetch("/metrics") for replica in replicas).decode()

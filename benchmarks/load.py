@@ -33,12 +33,12 @@ class Cost:
     stored_bytes: int
 
     def cpu_ms(self, program: str) -> float:
-        """For each image."""
+        """Returns the CPU time for each image."""
         return 1000 * self.cpu_seconds[program] / self.images
 
 
 def cpu_seconds(pid: int) -> float:
-    """With that of its children, living and dead."""
+    """Returns a process's CPU time, with that of its children, living and dead."""
     with suppress(FileNotFoundError, ProcessLookupError):
         ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
@@ -48,7 +48,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def stored_bytes(service: Service) -> int:
-    """In PostgreSQL, with the rows that monitoring would soon add."""
+    """Measures the size in PostgreSQL, with the rows that monitoring would soon add."""
     if "database_url" not in service.settings:
         return 0
     engine = open_database(Settings(database_url=service.settings["database_url"]).database)
@@ -67,7 +67,7 @@ def both_eyes() -> dict[str, bytes]:
 
 
 def new_study(eyes: dict[str, bytes]) -> list[Dataset]:
-    """Of a new patient, and with bytes of its own, so that no flag is raised."""
+    """Makes a new patient's study, with bytes of its own, so that no flag is raised."""
     study = uid.generate_uid()
     tags = {"StudyInstanceUID": study, "PatientID": f"L{study[-15:]}", "PatientName": "Doe^Jo"}
     return [
@@ -77,7 +77,7 @@ def new_study(eyes: dict[str, bytes]) -> list[Dataset]:
 
 
 def sustained(service: Service, emr: Emr, way: str, seconds: float, pids: dict[str, int]) -> Cost:
-    """From the first image to the last report. `pids` are the servers whose CPU counts too."""
+    """Measures from the first image to the last report. The CPU of `pids` counts too."""
     eyes, sent, pids = both_eyes(), [], {"service": service.process.pid, **pids}
     with service.client() as client:
         assert send_study(service, client, new_study(eyes), way)

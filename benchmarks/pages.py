@@ -84,7 +84,7 @@ def token(page: httpx.Response) -> str:
 
 
 def visit(service: Service, client: httpx.Client) -> str:
-    """Both eyes of one patient, at 4 megapixels."""
+    """Makes one patient's study: both eyes, at 4 megapixels."""
     left = retina_image().resize((2000, 2000))
     eyes = {"left": left, "right": left.transpose(Image.Transpose.FLIP_LEFT_RIGHT)}
     answer = client.post(
@@ -97,7 +97,7 @@ def visit(service: Service, client: httpx.Client) -> str:
 
 
 def seconds_to_quality(service: Service, client: httpx.Client) -> float:
-    """From the start of a C-STORE until the camera page has been sent that image's quality."""
+    """Times a C-STORE from its start until the camera page has been sent that image's quality."""
     patient, seen = uuid.uuid4().hex, ""
     image = photograph(retina_jpeg() + patient.encode(), PatientID=patient, ImageLaterality="L")
     started = time.perf_counter()

@@ -23,7 +23,7 @@ from ocuscreen.visual_field.visits import read_cohort
 
 
 def retest_series(tables: Path) -> list[FieldSeries]:
-    """Weekly fields, in which nothing changes, as if they were six months apart."""
+    """Spaces weekly fields, in which nothing changes, as if they were six months apart."""
     normal, eyes = NormalField.read(tables / "normal-field.csv"), defaultdict(list)
     for row in read_table(tables / "retest-fields.csv", "id").values():
         measured = np.delete([float(row[f"l{point}"]) for point in range(1, 55)], BLIND_SPOT)

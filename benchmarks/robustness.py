@@ -38,7 +38,7 @@ def blurred(diameters: float) -> Change:
 
 
 def framed(place: float) -> Change:
-    """A narrower picture, with the disc that far across it."""
+    """Crops a narrower picture, with the disc that far across it."""
 
     def change(image: Image.Image, disc: Square) -> bytes:
         side = 5 * disc.side

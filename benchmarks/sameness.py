@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.copies import FRAMINGS, SAVINGS
+from benchmarks.variants import FRAMINGS, SAVINGS
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.results import ImageResult
 from ocuscreen.evaluation.data.manifest import read_manifest
@@ -28,7 +28,7 @@ COPIES = [
 
 
 def shifts(clean: ImageResult, copy: ImageResult) -> dict[str, float]:
-    """How far each finding's probability moved. One that only one result has moved all the way."""
+    """Measures how far each probability moved. One that only one result has moved all the way."""
     return {
         finding: abs(clean.findings[finding].probability - copy.findings[finding].probability)
         if finding in clean.findings and finding in copy.findings
@@ -38,7 +38,7 @@ def shifts(clean: ImageResult, copy: ImageResult) -> dict[str, float]:
 
 
 def _compare(screener: Screener, path: Path) -> list[dict[str, float]]:
-    """The shifts of each copy; none, if the photograph itself is not graded."""
+    """Returns each copy's shifts; none, if the photograph itself is not graded."""
     image = Image.open(path).convert("RGB")
 
     def look(framing: str, saving: str) -> ImageResult:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks import census, load
+from benchmarks import load, synthetic_site
 from benchmarks.kills import is_idle
 from benchmarks.load import Cost
 from benchmarks.servers import Postgres, empty_site, own_minio, own_postgres
@@ -53,7 +53,7 @@ def queries(folder: Path, count: int) -> None:
 
 @contextmanager
 def _filled(folder: Path, database: str, size: int) -> Iterator[Service]:
-    """A service on that many screenings, which are made only if the folder lacks them."""
+    """Starts a service on that many screenings, which are made only if the folder lacks them."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         emr, site = stack.enter_context(Emr()), {}
@@ -65,19 +65,19 @@ def _filled(folder: Path, database: str, size: int) -> Iterator[Service]:
             with service, service.client() as client:
                 study = load.new_study(load.both_eyes())
                 for image in study:
-                    image.PatientID = census.TEMPLATE_PATIENT
+                    image.PatientID = synthetic_site.TEMPLATE_PATIENT
                 files = [("images", (image.ImageLaterality, file_of(image))) for image in study]
                 template = client.post("/v1/screen", files=files).json()["id"]
                 wait_for(lambda: is_idle(service))
             engine = open_database(Settings(data_dir=folder / "data", **site).database)
             catch_up(engine, datetime.now(UTC))  # so that monitoring's rows are copied too
-            census.multiply(engine, template, size)
+            synthetic_site.multiply(engine, template, size)
             (folder / "filled").touch()
         yield stack.enter_context(service)
 
 
 def _timings(service: Service, size: int) -> dict[str, str]:
-    patients, jpeg = census.sampled_patients(size), load.both_eyes()["L"]
+    patients, jpeg = synthetic_site.sampled_patients(size), load.both_eyes()["L"]
     with service.client() as client:
 
         def screen(patient_id: str) -> httpx.Response:
@@ -90,12 +90,12 @@ def _timings(service: Service, size: int) -> dict[str, str]:
             for name, path in QUERIES.items()
         }
         history = client.get(f"/v1/screenings?patient_id={patients[-1]}").json()["items"]
-        assert len(history) == census.VISITS
+        assert len(history) == synthetic_site.VISITS
         return timings | {"`POST /v1/screen`": _timed(screen, patients[: POSTS + 1])}
 
 
 def _timed(call: Callable[[str], httpx.Response], patients: Sequence[str]) -> str:
-    """The first call, which loads code, is left out."""
+    """Times calls, leaving out the first, which loads code."""
     taken = []
     for patient_id in patients:
         start = time.perf_counter()
@@ -135,7 +135,7 @@ def loads(folder: Path, seconds: float) -> None:
 def _cost(
     folder: Path, emr: Emr, seconds: float, program: str, way: str, pids: dict, **site: str
 ) -> tuple[Cost, float]:
-    """Also the share of a core that the service used while it was idle."""
+    """Measures a load's cost, and the share of a core that the service used while idle."""
     own = Path(tempfile.mkdtemp(dir=folder))
     service = Service(own, emr_url=emr.url, study_quiet_seconds=0.5, **site)
     service.program = program

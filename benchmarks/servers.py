@@ -23,13 +23,16 @@ OWNER = "postgres" if os.getuid() == 0 else None
 
 
 def postgres_programs() -> Path | None:
-    """Debian keeps them off the PATH."""
+    """Finds PostgreSQL's programs, which Debian keeps off the PATH."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     return next((Path(path).resolve().parent for path in found if path), None)
 
 
 class Postgres:
-    """Each keyword is a setting of the server. A folder that holds a cluster is used as it is."""
+    """A PostgreSQL server.
+
+    Each keyword is a setting of the server. A folder that holds a cluster is used as it is.
+    """
 
     def __init__(self, folder: Path, **settings: object) -> None:
         self._folder, self.port, self.programs = folder, free_port(), postgres_programs()
@@ -68,7 +71,7 @@ class Postgres:
         self.process.wait(120)
 
     def crash(self) -> None:
-        """With no checkpoint, so the next start must recover."""
+        """Stops the server with no checkpoint, so that the next start must recover."""
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait(60)
 
@@ -138,7 +141,7 @@ def own_postgres(**settings: object) -> Iterator[Postgres]:
 
 @contextmanager
 def own_minio() -> Iterator[Minio]:
-    """Meanwhile the AWS_* variables name it, and nothing else."""
+    """Runs an S3 server. Meanwhile the AWS_* variables name it, and nothing else."""
     with tempfile.TemporaryDirectory() as folder, Minio(Path(folder)) as server:
         others = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
         with patch.dict(os.environ, others | server.variables, clear=True):
@@ -146,5 +149,5 @@ def own_minio() -> Iterator[Minio]:
 
 
 def empty_site(postgres: Postgres, minio: Minio) -> dict[str, str]:
-    """Its settings."""
+    """Makes an empty site, and returns its settings."""
     return {"database_url": postgres.new_database(), "storage_url": minio.new_prefix()}

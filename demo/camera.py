@@ -16,7 +16,7 @@ from ocuscreen.destinations.pacs import AnswersOnly
 
 
 def retina_jpeg() -> bytes:
-    """A healthy left eye, by Mikael Häggström (CC0), as scikit-image ships it."""
+    """Returns a healthy left eye, by Mikael Häggström (CC0), as scikit-image ships it."""
     return (files("skimage") / "data" / "retina.jpg").read_bytes()
 
 
@@ -39,7 +39,7 @@ def volume(
     spacing_um: tuple[float, float] | None = (3.9, 11.7),
     **attributes: object,
 ) -> Dataset:
-    """Grey B-scans of one size, in 8 or 16 bits, as one multi-frame instance."""
+    """Wraps grey B-scans of one size, in 8 or 16 bits, as one multi-frame instance."""
     dataset = _instance(uid.OphthalmicTomographyImageStorage, "OPT")
     _set_grey(dataset, np.stack(frames) if len(frames) > 1 else frames[0])
     dataset.NumberOfFrames = len(frames)
@@ -53,7 +53,7 @@ def volume(
 
 
 def b_scans(frames: Sequence[np.ndarray], **attributes: Any) -> list[Dataset]:
-    """The same volume as one series, with an instance for each frame."""
+    """Wraps the same volume as one series, with an instance for each frame."""
     series = {f"{level}InstanceUID": uid.generate_uid() for level in ("Study", "Series")}
     return [
         volume([frame], InstanceNumber=number, **series | attributes)
@@ -62,7 +62,7 @@ def b_scans(frames: Sequence[np.ndarray], **attributes: Any) -> list[Dataset]:
 
 
 def localiser(**attributes: object) -> Dataset:
-    """The grey picture of the fundus that a scanner sends with a volume."""
+    """Makes the grey picture of the fundus that a scanner sends with a volume."""
     dataset = _instance(uid.OphthalmicPhotography8BitImageStorage, "OP")
     _set_grey(dataset, np.asarray(Image.open(io.BytesIO(retina_jpeg())).convert("L").reduce(3)))
     dataset.update(attributes)
@@ -91,7 +91,7 @@ def _set_grey(dataset: Dataset, samples: np.ndarray) -> None:
 
 
 def push(port: int, *datasets: Dataset) -> list[int]:
-    """Each object's C-STORE status."""
+    """Sends objects by C-STORE, and returns each one's status."""
     entity = AE("CAMERA")
     for kind in {(d.SOPClassUID, d.file_meta.TransferSyntaxUID) for d in datasets}:
         entity.add_requested_context(*kind)

@@ -22,7 +22,7 @@ Found = TypeVar("Found")
 
 
 def free_port() -> int:
-    """Left in TIME_WAIT, so that for a minute the system gives it to no one else."""
+    """Finds a port, and leaves it in TIME_WAIT so that for a minute no one else is given it."""
     with (
         socket.create_server((LOOPBACK, 0)) as probe,
         socket.create_connection(probe.getsockname()),
@@ -33,7 +33,7 @@ def free_port() -> int:
 
 @contextmanager
 def closed_port() -> Iterator[int]:
-    """A port that refuses connections until a peer is started on it, and that no one else gets."""
+    """Reserves a port that refuses connections until a peer is started on it."""
     with socket.socket() as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind((LOOPBACK, 0))
@@ -50,7 +50,10 @@ def wait_for(look: Callable[[], Found], seconds: float = 90, every: float = 0.05
 
 
 class Service:
-    """Each keyword sets the OCUSCREEN_ variable of that name. Enter it again to restart it."""
+    """A running `ocuscreen serve`.
+
+    Each keyword sets the OCUSCREEN_ variable of that name. Enter it again to restart it.
+    """
 
     program = "ocuscreen"
 
@@ -75,7 +78,7 @@ class Service:
         return {f"OCUSCREEN_{name.upper()}": str(value) for name, value in self.settings.items()}
 
     def start(self) -> None:
-        """Does not wait for it to be ready."""
+        """Starts it, without waiting for it to be ready."""
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OCUSCREEN_")}
         environment |= self.variables
         with self.log.open("ab") as log:

@@ -7,7 +7,10 @@ PART = b'--benchmark\r\nContent-Disposition: form-data; name="images"; filename=
 
 
 def post(url: str, key: str, *contents: bytes) -> bytes:
-    """Bytes after a file's end make each one new to the store, and no decoder reads them."""
+    """Screens files.
+
+    Bytes after a file's end make each one new to the store, and no decoder reads them.
+    """
     headers = {
         "Authorization": f"Bearer {key}",
         "Content-Type": "multipart/form-data; boundary=benchmark",

@@ -13,7 +13,7 @@ from demo.service import Service
 
 
 def _run(*arguments: object) -> tuple[float, int]:
-    """Its seconds, and its peak memory in MB."""
+    """Runs a command, and returns its seconds and its peak memory in MB."""
     command, started = (
         [sys.executable, "-m", "ocuscreen", *map(str, arguments)],
         time.perf_counter(),

@@ -39,7 +39,7 @@ class Inputs:
 
 
 def _camera_jpeg(source: Path, size: tuple[int, int], seed: int) -> bytes:
-    """Scaled up and given sensor noise, which is most of what makes a JPEG slow to decode."""
+    """Scales a photograph up and adds sensor noise, which is what makes a JPEG slow to decode."""
     pixels = decode(source).pixels
     view = Image.fromarray(cut(pixels, field_of_view(pixels), size[1]))
     clean = np.asarray(ImageOps.pad(view, size))

@@ -68,7 +68,7 @@ def dicom(inputs: Inputs) -> None:
 
 
 def _study(folder: Path, jpegs: Iterator[bytes]) -> Study:
-    """Of a new patient. A comment in each JPEG makes it a picture that has not been seen before."""
+    """Makes a new patient's study. A comment in each JPEG makes it a picture not seen before."""
     tags = {"StudyInstanceUID": uid.generate_uid(), "PatientID": uid.generate_uid()[-20:]}
     comment = b"\xff\xd8\xff\xfe\x00\x16" + tags["PatientID"].encode()
     paths = {side: folder / (tags["PatientID"] + side) for side in "RL"}
@@ -91,7 +91,7 @@ def _push(service: Service, studies: list[Study]) -> None:
 
 @contextmanager
 def _pacs() -> Iterator[tuple[str, str]]:
-    """Its address, and its folder, where a file's name starts with its modality."""
+    """Runs a PACS, and gives its address and its folder, whose files are named by modality."""
     port = free_port()
 
     def listens() -> bool:

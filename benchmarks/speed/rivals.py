@@ -66,7 +66,7 @@ def compare(inputs: Inputs) -> None:
 
 
 def _resnet() -> Callable[[None], object]:
-    """The least that the H-UQ-MFF paper's own pipeline can cost, on every core."""
+    """Times the least that the H-UQ-MFF paper's own pipeline can cost, on every core."""
     images, options = torch.rand(2, 3, 512, 512), onnxruntime.SessionOptions()
     options.intra_op_num_threads = cores()
     graph = export(timm.create_model("resnet50"), {"x": images}, ["y"])
@@ -75,7 +75,7 @@ def _resnet() -> Callable[[None], object]:
 
 
 def _networks(jpegs: list[bytes]) -> tuple[Callable[[Any], object], list[Any]]:
-    """The very tensors that the pipeline gives its networks for each image."""
+    """Times the networks alone, on the very tensors that the pipeline gives them."""
     bundle, calls = read_bundle(FundusDescription), []
     networks = Networks(bundle, "cpu")
 
@@ -95,7 +95,7 @@ def _networks(jpegs: list[bytes]) -> tuple[Callable[[Any], object], list[Any]]:
 @contextmanager
 def _litserve(jpeg: bytes) -> Iterator[Callable[[bytes], bytes]]:
     port = free_port()
-    command = [sys.executable, "-m", "benchmarks.speed.usual_way", str(port)]
+    command = [sys.executable, "-m", "benchmarks.speed.litserve_baseline", str(port)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
     call = partial(post, f"http://{LOOPBACK}:{port}", "")
 

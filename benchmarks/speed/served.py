@@ -72,7 +72,10 @@ def volumes(inputs: Inputs) -> None:
 
 
 def memory(inputs: Inputs) -> None:
-    """To save time, nine in ten are grey, which the gate refuses. All are stored."""
+    """Measures memory under load.
+
+    To save time, nine in ten are grey, which the gate refuses. All are stored.
+    """
     jpegs, step = [], inputs.count(2000)
     for jpeg in inputs.jpegs("0.3"):
         grey = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_2)

@@ -28,7 +28,7 @@ def seconds_of(call: Callable[..., object], *arguments: Any) -> float:
 
 
 def load(call: Callable[[Any], object], items: Iterable[Any], clients: int, count: int) -> Run:
-    """Each client makes its next call as soon as the last is answered."""
+    """Runs a closed-loop load. Each client makes its next call as soon as the last is answered."""
     started = time.perf_counter()
     with ThreadPoolExecutor(clients) as pool:
         seconds = list(pool.map(lambda item: seconds_of(call, item), islice(cycle(items), count)))
@@ -41,7 +41,7 @@ def megabytes(process: int, figure: str) -> int:
 
 
 def spread(values: Iterable[float], digits: int = 1) -> str:
-    """The median, and the range."""
+    """Formats the median and the range."""
     least, median, most = np.quantile(list(values), [0, 0.5, 1])
     return f"{median:.{digits}f} ({least:.{digits}f} to {most:.{digits}f})"
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms
 
-from benchmarks.copies import SAVINGS
+from benchmarks.variants import SAVINGS
 from demo.camera import photograph
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
 from ocuscreen.imaging.decode import decode

@@ -9,7 +9,7 @@ from PIL import Image
 from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate
 
-from benchmarks.copies import SAVINGS
+from benchmarks.variants import SAVINGS
 from demo.camera import photograph
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
 from ocuscreen.imaging.decode import decode

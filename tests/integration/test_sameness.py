@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.copies import FRAMINGS, SAVINGS
 from benchmarks.sameness import TOLERANCE, shifts
+from benchmarks.variants import FRAMINGS, SAVINGS
 from tests.pictures import retina_image
 
 RETINA = retina_image().resize((1000, 1000))

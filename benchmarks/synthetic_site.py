@@ -31,13 +31,13 @@ TEMPLATE_PATIENT = "template"
 
 
 def sampled_patients(count: int) -> list[str]:
-    """Spread over the table. Only their screenings, and the newest, have a full document."""
+    """Picks patients across the table. Only theirs, and the newest, have a full document."""
     patients = count // VISITS
     return [f"P{number}" for number in range(0, patients, patients // SAMPLED)]
 
 
 def multiply(engine: Engine, screening_id: str, count: int) -> None:
-    """Each patient has five visits, a minute lies between screenings, and one in twenty waits."""
+    """Copies the screening: five visits a patient, a minute apart, and one in twenty waiting."""
     is_sqlite = engine.dialect.name == "sqlite"
     with engine.connect() as connection:
         unchecked = "PRAGMA foreign_keys=OFF", "SET session_replication_role = replica"
@@ -56,7 +56,7 @@ def multiply(engine: Engine, screening_id: str, count: int) -> None:
 
 
 def _numbered(screening_id: str, count: int) -> Select:
-    """In the order of their ids, which is as unrelated to time as that of real ones."""
+    """Numbers the copies in order of id, which is as unrelated to time as that of real ones."""
     numbers = select(cast(literal(0), BigInteger).label("n")).cte(recursive=True)
     numbers = numbers.union_all(select(numbers.c.n + 1).where(numbers.c.n < count - 1))
     scattered = cast(10**7 + numbers.c.n * 48_271_001 % 89_999_999, String)
