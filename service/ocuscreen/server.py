@@ -21,6 +21,7 @@ from ocuscreen.api.app import create_app
 from ocuscreen.api.operations import Readiness
 from ocuscreen.dicom.node import Node
 from ocuscreen.domain.errors import InvalidSettings, WrongState
+from ocuscreen.imaging.isolation import decoders
 from ocuscreen.logs import count_errors
 from ocuscreen.metrics import Metrics
 from ocuscreen.monitoring.exposition import CheckMetrics
@@ -60,6 +61,8 @@ def serve(settings: Settings) -> None:
         heartbeat.start()
         running.callback(heartbeat.stop)
         metrics.speaks_for_site = heartbeat.is_oldest
+        if settings.role != "intake":
+            decoders.warm()
         device = "cpu" if settings.role == "intake" else settings.device
         models, history = read_models(settings.models_dir), partial(history_of, archive.engine)
         screener = running.enter_context(
@@ -116,9 +119,6 @@ def _own_data(settings: Settings) -> Iterator[Archive]:
             archive = Archive(database, open_storage(settings))
             if not settings.is_shared:  # or they may be another replica's, whose rows are to come
                 remove_abandoned(archive, after_seconds=0)
-        # A sender that got no answer will send the same again, and it may be what crashed us.
-        leftovers = [*spool.glob("tmp*"), *spool.glob("tmp*/*")]
-        archive.quarantine_crashing([path for path in leftovers if path.is_file()])
         for leftover in spool.glob("tmp*"):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         yield archive

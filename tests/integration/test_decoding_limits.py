@@ -20,7 +20,7 @@ CAP_MIB = 100
 READER = """
 import json, pathlib, resource, sys, time
 import ocuscreen.imaging.pixel_data
-from ocuscreen.screening.file import File
+from ocuscreen.imaging.file import File
 
 pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
 cap = pages * resource.getpagesize() + int(sys.argv[2]) * 2**20

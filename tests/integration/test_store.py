@@ -39,7 +39,7 @@ def test_sqlite_syncs_each_commit(tmp_path):
 def test_a_database_from_a_newer_version_is_refused_and_not_altered(engine, site):
     with engine.begin() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-        connection.exec_driver_sql("DROP TABLE crashers")
+        connection.exec_driver_sql("DROP TABLE replicas")
     tables = inspect(engine).get_table_names()
     with pytest.raises(InvalidSettings, match="newer version"):
         open_database(site.database)

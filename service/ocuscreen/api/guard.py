@@ -21,7 +21,7 @@ MAX_UPLOAD_BYTES = 1000 * 2**20
 """Two OCT volumes of 500 MB, and their photographs."""
 MAX_BODY_BYTES = 2**20
 """For any other body, since that is parsed in memory."""
-STALLED_SECONDS = 60
+STALLED_SECONDS, SLOWEST_BYTES_PER_SECOND = 60, 8 * 1024
 OPEN_PATHS = {"/healthz", "/readyz", "/metrics", "/openapi.json"}
 KEYED_PATHS = "/v1/"
 """The rest are pages, which check their own cookie and read no upload before they have."""
@@ -96,17 +96,23 @@ class Guard:
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
-    """Wraps `receive` so that a body that is too large, or stalls, is refused."""
-    received = 0
+    """Ends a body that is too long, or so slow that it would keep its place for ever."""
+    received, credit_seconds = 0, float(STALLED_SECONDS)
 
     async def counting() -> Message:
-        nonlocal received
-        with anyio.move_on_after(STALLED_SECONDS):  # or it would keep its place for ever
+        nonlocal received, credit_seconds
+        started = time.monotonic()
+        with anyio.move_on_after(credit_seconds):
             message = await receive()
-            received += len(message.get("body", b""))
+            received += (size := len(message.get("body", b"")))
             _check_size(received, limit)
+            credit_seconds += size / SLOWEST_BYTES_PER_SECOND - (time.monotonic() - started)
+            credit_seconds = min(credit_seconds, STALLED_SECONDS)
             return message
-        raise InvalidRequest(f"the request sent nothing for {STALLED_SECONDS} seconds")
+        raise InvalidRequest(
+            f"the request fell {STALLED_SECONDS} seconds behind "
+            f"{SLOWEST_BYTES_PER_SECOND // 1024} KiB a second; send it over a faster link"
+        )
 
     return counting
 

@@ -83,6 +83,9 @@ def problem_of(error: Exception) -> ProblemDocument:
             return _problem(error.status_code, code, error.detail)
         case RequestValidationError():
             return _problem(422, "invalid_request", describe(error.errors()))
+        case MemoryError():
+            log.error("the service is short of memory", exc_info=error)
+            return _problem(503, "unavailable", "the service is short of memory; try again later")
         case _ if isinstance(error, OUTAGES):
             log.error("the store is unavailable", exc_info=error)
             detail = "the database or the image folder is unavailable; nothing was stored"
@@ -112,6 +115,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         HTTPException,
         RequestValidationError,
         ClientDisconnect,
+        MemoryError,
         *OUTAGES,
         Exception,
     ):

@@ -4,17 +4,23 @@ pydicom's only decoder of lossless JPEG outside the GPL is GDCM, which aborts th
 some damaged streams. So these go to libjpeg-turbo, CharLS and OpenJPEG, through imagecodecs.
 """
 
+import io
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
 import imagecodecs
+import numpy as np
+from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import UnreadableImage
 
 JPEG_START, J2K_START, JP2_START = b"\xff\xd8", b"\xff\x4f\xff\x51", b"\x00\x00\x00\x0cjP  "
 END = b"\xff\xd9"
+REDUCED_ABOVE_PIXELS = 8_000_000
+"""Up to this a frame is cheap to decode whole, and gives just the pixels of any lossless copy."""
 SCRAMBLED = (
     "the pixel data is labelled JPEG 2000 but is scrambled, as Zeiss Cirrus does in its own "
     "archive format; export the scan again as standard DICOM (Ophthalmic Tomography or "
@@ -63,6 +69,29 @@ class Codestream:
                 return imagecodecs.jpegls_decode(self.data)
             case Codec.JPEG_2000:
                 return imagecodecs.jpeg2k_decode(self.data, planar=False)
+
+    def reduced_samples(self, side_px: int) -> Pixels | None:
+        """A large JPEG 2000 frame at a lower resolution, whose shorter side is at least `side_px`.
+
+        None where the frame must be decoded whole. Only Pillow has OpenJPEG skip resolutions.
+        """
+        sides = self.width, self.height
+        is_large = self.codec == Codec.JPEG_2000 and self.width * self.height > REDUCED_ABOVE_PIXELS
+        if not is_large or END not in self.data:
+            return None
+        for halvings in reversed(range(1, (min(sides) // side_px).bit_length())):
+            # OpenJPEG rounds a reduced side up and Pillow to the nearest, and they must agree.
+            if any(0 < side % 2**halvings < 2**halvings // 2 for side in sides):
+                continue
+            with suppress(OSError):  # the stream may have too few resolutions
+                image = Jpeg2KImageFile(io.BytesIO(self.data))
+                image.reduce = halvings
+                samples: Pixels = np.asarray(image)
+                # Pillow scales deep samples by their stated depth. If that is overstated they come
+                # out dark, and the true depth cannot be told from a reduced picture's overshoot.
+                is_bright = samples.max() > np.iinfo(samples.dtype).max // 2
+                return samples if self.bits == 8 or is_bright else None
+        return None
 
 
 def read_codestream(frame: bytes, *, is_labelled_2000: bool) -> Codestream:

@@ -1,10 +1,14 @@
 """A file's content, in memory or on disk, and the limits on what it may hold."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from ocuscreen.domain.errors import TooLarge
+import numpy as np
+
+from ocuscreen.domain.errors import OcuscreenError, TooLarge
 
 Content: TypeAlias = bytes | Path
 """A path is read a part at a time, so it must stay as it is while its picture is in use."""
@@ -13,6 +17,8 @@ OURS = "it is one of ocuscreen's own reports"
 MAX_FILE_BYTES = 512 * 2**20
 MAX_PIXELS = 64_000_000
 MAX_SIDE_PX = 32_000
+DECODING_BYTES_PER_PIXEL = 24
+"""Enough for the hungriest decoder, OpenJPEG, with three channels."""
 MAX_FRAMES = 1024
 MAX_FRAME_PIXELS = 16_000_000
 MAX_VOLUME_PIXELS = 1_100_000_000
@@ -45,6 +51,21 @@ def opened(content: Content) -> BinaryIO:
 
 def size_of(content: Content) -> int:
     return len(content) if isinstance(content, bytes) else content.stat().st_size
+
+
+@contextmanager
+def blaming_memory_first(pixels: int) -> Iterator[None]:
+    """Raises `MemoryError` for a decoder's failure, if there is no room to decode so many pixels.
+
+    The native decoders report a failed allocation just as they report a damaged file.
+    """
+    try:
+        yield
+    except (OcuscreenError, MemoryError):
+        raise
+    except Exception:
+        np.empty(DECODING_BYTES_PER_PIXEL * pixels, np.uint8)  # reserved, and never touched
+        raise
 
 
 def check_bytes(count: int) -> None:

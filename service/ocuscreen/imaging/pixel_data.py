@@ -27,7 +27,7 @@ from ocuscreen.imaging.colour import (
     to_eight_bits,
     working_pixels,
 )
-from ocuscreen.imaging.content import Content, check_size
+from ocuscreen.imaging.content import Content, blaming_memory_first, check_size
 from ocuscreen.imaging.dicom import Instance, as_unreadable, open_dataset
 from ocuscreen.imaging.picture import Frames, Picture
 from ocuscreen.imaging.tags import text
@@ -52,6 +52,8 @@ SYNTAXES = {
 ITEM, DELIMITER, ITEM_HEADER_BYTES = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0", 8  # PS3.5 A.4
 TRUNCATED = "the DICOM file is truncated or has no pixel data"
 UNUSUAL = "the DICOM file is damaged, or has pixels of a kind that is not read ({} x {} bits)"
+FULL_SIZE = "full_size"
+"""In the `info` of an image that was decoded smaller than it is."""
 HALF_CHROMA = "YBR_FULL_422"
 MAX_TINT = 4
 """Mean levels between the channels of a grey picture that was saved in colour."""
@@ -111,10 +113,12 @@ class _PixelData:
         return np.asarray(self.image(index)[0].convert("L"))
 
     def image(self, index: int, side_px: int | None = None) -> tuple[Image.Image, tuple[int, int]]:
-        """One frame in 8 bits, and its full size. A JPEG may be decoded as small as `side_px`."""
-        with as_unreadable():
-            image = self._decoded(index) if self._syntax.is_compressed else self._native(index)
-            size = image.size
+        """One frame in 8 bits, and its full size. It may be decoded as small as `side_px`."""
+        pixels = self._options["columns"] * self._options["rows"]
+        with as_unreadable(), blaming_memory_first(pixels):
+            is_compressed = self._syntax.is_compressed
+            image = self._decoded(index, side_px) if is_compressed else self._native(index)
+            size = image.info.get(FULL_SIZE, image.size)
             if side_px:
                 image.draft(None, (side_px, side_px))
             image.load()
@@ -193,7 +197,7 @@ class _PixelData:
             self._stream.seek(self._place.start)
             return self._stream.read(self._place.length or -1)
 
-    def _decoded(self, index: int) -> Image.Image:
+    def _decoded(self, index: int, side_px: int | None) -> Image.Image:
         frame, colours = self._encoded(index), self._options["photometric_interpretation"]
         if self._syntax == uid.RLELossless:
             options: dict[str, Any] = self._options | {"number_of_frames": 1}
@@ -214,6 +218,11 @@ class _PixelData:
             if stream.bits == 8:
                 return Image.open(io.BytesIO(frame), formats=("JPEG",))
             colours = "RGB"
+        is_plain = colours != "PALETTE COLOR" and not self._options["pixel_representation"]
+        if side_px and is_plain and (reduced := stream.reduced_samples(side_px)) is not None:
+            image = self._shown(reduced, colours)
+            image.info[FULL_SIZE] = stream.width, stream.height
+            return image
         samples = stream.samples()
         if self._options["pixel_representation"] and samples.dtype.kind == "u":
             spare = 8 * samples.itemsize - stream.bits  # JPEG knows no sign

@@ -1,5 +1,6 @@
 """Reads ordinary picture files, decoding no more pixels than the networks need."""
 
+import errno
 import struct
 import zlib
 from contextlib import suppress
@@ -13,7 +14,7 @@ from PIL import Image, ImageOps, PngImagePlugin, TiffImagePlugin, UnidentifiedIm
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
 from ocuscreen.imaging.colour import to_eight_bits, working_pixels
-from ocuscreen.imaging.content import MAX_PIXELS, check_size
+from ocuscreen.imaging.content import MAX_PIXELS, blaming_memory_first, check_size
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 
@@ -69,7 +70,8 @@ def read_raster(stream: BinaryIO, side_px: int) -> tuple[Pixels, tuple[int, int]
         long, short = max(image.size), min(image.size)
         is_deep_colour = image.mode == "RGB" and any(";16" in str(t.args) for t in image.tile)
         image.draft(None, (side_px, side_px))
-        image.load()
+        with blaming_memory_first(long * short):
+            image.load()
         with suppress(*PILLOWS_ERRORS):  # editors leave broken EXIF in sound pictures
             ImageOps.exif_transpose(image, in_place=True)
         size = (long, short) if image.width >= image.height else (short, long)
@@ -85,6 +87,8 @@ def read_raster(stream: BinaryIO, side_px: int) -> tuple[Pixels, tuple[int, int]
     except Image.DecompressionBombError as error:
         raise TooLarge(f"the image is past {MAX_PIXELS // 10**6} megapixels") from error
     except (*PILLOWS_ERRORS, cv2.error) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # the machine is at fault, not the file
         raise UnreadableImage(f"the image is truncated or damaged ({error})") from error
 
 

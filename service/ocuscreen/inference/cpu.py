@@ -1,5 +1,6 @@
 """Loads graphs on the CPU, and checks them against what their bundle says."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -43,7 +44,12 @@ class CpuGraph:
         return None
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Floats]:
-        return dict(zip(self._names, self._session.run(self._names, inputs), strict=True))
+        try:
+            return dict(zip(self._names, self._session.run(self._names, inputs), strict=True))
+        except Exception as error:  # ONNX Runtime's own errors have no common root
+            if re.search("bad_alloc|bad allocation|Failed to allocate", str(error)):
+                raise MemoryError from error
+            raise
 
 
 def _fits(found: tuple[object, ...], wanted: Shape) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ocuscreen.domain.amd import Biomarker
 from ocuscreen.domain.arrays import Pixels
@@ -16,11 +16,13 @@ from ocuscreen.domain.vocabulary import Modality, Status
 from ocuscreen.imaging.enhance import simulated_fluorescence
 from ocuscreen.imaging.geometry import cut, field_of_view, resize
 from ocuscreen.imaging.picture import Picture
-from ocuscreen.reports.drawing import heat_layer
+from ocuscreen.reports import photograph_overlay, scan_overlay
+from ocuscreen.reports.drawing import CAPTION_PX, COLOURS, MARGIN_PX, heat_layer
 from ocuscreen.reports.photograph_overlay import draw_photograph_overlay
 from ocuscreen.reports.scan_overlay import draw_scan_overlay, scan_levels
 
 DRAWINGS = {Modality.FUNDUS: draw_photograph_overlay, Modality.OCT: draw_scan_overlay}
+OVERLAY_SIZES = photograph_overlay.SIZE, scan_overlay.SIZE
 HEAT_PX = 256
 FLUORESCENCE_PX, BANNER_PX = 768, 68
 
@@ -34,6 +36,16 @@ def draw_overlay(
 ) -> Image.Image:
     """Draws the evidence for one finding. `frame` chooses among a volume's B-scans."""
     return DRAWINGS[image.modality](picture, image, finding, status, frame)
+
+
+def shows_overlay(pixels: Pixels) -> bool:
+    """Whether a picture has an overlay's caption: a square of a triage colour, on black."""
+    top, tolerance = len(pixels) - CAPTION_PX + MARGIN_PX, 32  # levels, for lossy compression
+    square = pixels[top + 7 : top + 18, MARGIN_PX + 4 : MARGIN_PX + 15].astype(int)
+    is_on_black = pixels[top : top + 100, : MARGIN_PX // 2].mean() < tolerance
+    return bool(is_on_black) and any(
+        np.abs(square - ImageColor.getrgb(colour)).mean() < tolerance for colour in COLOURS.values()
+    )
 
 
 def pacs_overlays(screening: Screening) -> list[tuple[int, int | None]]:

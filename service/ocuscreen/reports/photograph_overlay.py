@@ -15,6 +15,7 @@ from ocuscreen.imaging.picture import Picture
 from ocuscreen.reports.drawing import CAPTION_PX, blend_heat, caption, label
 
 WHOLE_PX, PANEL_PX = 640, 320
+SIZE = WHOLE_PX + PANEL_PX, WHOLE_PX + CAPTION_PX
 DETAIL_SHARE = 0.25
 DISC_COLOUR, CUP_COLOUR = "#33e0ff", "#1b3cff"
 
@@ -26,7 +27,7 @@ def draw_photograph_overlay(
     status: Status | None = None,
     frame: int | None = None,
 ) -> Image.Image:
-    canvas = Image.new("RGB", (WHOLE_PX + PANEL_PX, WHOLE_PX + CAPTION_PX))
+    canvas = Image.new("RGB", SIZE)
     draw = ImageDraw.Draw(canvas)
     heat, disc = image.heat_maps.get(finding), image.disc if finding == Finding.GLAUCOMA else None
     field = field_of_view(picture.pixels).snapped().scaled(picture.shrink)

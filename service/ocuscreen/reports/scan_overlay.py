@@ -17,6 +17,7 @@ from ocuscreen.imaging.picture import Picture
 from ocuscreen.reports.drawing import CAPTION_PX, MARGIN_PX, TEXT, blend_heat, caption, label
 
 SCAN_WIDTH_PX, SCAN_HEIGHT_PX, CHARTS_PX = 680, 310, 340
+SIZE = SCAN_WIDTH_PX + CHARTS_PX, 2 * SCAN_HEIGHT_PX + CAPTION_PX
 FAINT, GRID, MARK = "#8b949e", "#3a4048", "#58a6ff"
 
 
@@ -38,7 +39,7 @@ def draw_scan_overlay(
     pixels = picture.frames[frame - 1] if picture.frames else picture.pixels
     plain, level = _views(pixels, picture, [here[name] for name in names])
 
-    canvas = Image.new("RGB", (SCAN_WIDTH_PX + CHARTS_PX, 2 * SCAN_HEIGHT_PX + CAPTION_PX))
+    canvas = Image.new("RGB", SIZE)
     canvas.paste(Image.fromarray(plain))
     canvas.paste(Image.fromarray(blend_heat(plain, level)), (0, SCAN_HEIGHT_PX))
     draw = ImageDraw.Draw(canvas)

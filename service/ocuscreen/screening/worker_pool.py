@@ -189,7 +189,7 @@ def _run_worker(described: Descriptions, slots: Sequence[tuple[Connection, Chann
                     reply.outcome = run(task, networks, reply)
                 except (EOFError, ConnectionError):
                     return
-                except (OcuscreenError, OSError) as error:
+                except (OcuscreenError, OSError, MemoryError) as error:
                     reply.outcome = error
                 except Exception:  # raised again in the caller's process
                     reply.outcome = RuntimeError(traceback.format_exc())

@@ -295,12 +295,3 @@ replicas = Table(
     # A count and not a time, so that no two machines' clocks are ever compared.
     Column("beats", BigInteger, nullable=False),
 )
-
-
-# The files that are known to crash a decoder, by their content.
-quarantined_files = Table(
-    "crashers",
-    metadata,
-    Column("size", BigInteger, primary_key=True, autoincrement=False),
-    Column("digest", String, primary_key=True),
-)

@@ -14,9 +14,11 @@ from sqlalchemy.exc import DBAPIError
 from ocuscreen.domain.errors import InvalidRequest, NotFound, TooLarge, UnreadableImage
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.value import Value
-from ocuscreen.imaging.crash_probe import QuarantinedFile, crashing
+from ocuscreen.imaging.content import OURS
 from ocuscreen.imaging.file import File, series_of
-from ocuscreen.store import audit, deliveries, flags, quarantine, results, studies
+from ocuscreen.imaging.isolation import IsolatedFile
+from ocuscreen.reports.overlay import OVERLAY_SIZES, shows_overlay
+from ocuscreen.store import audit, deliveries, flags, results, studies
 from ocuscreen.store.database import OUTAGES
 from ocuscreen.store.storage import Storage
 from ocuscreen.store.studies import StoredFile
@@ -70,33 +72,19 @@ class Archive:
         self.storage.remove(*set(keys) - in_use)
 
     def received(self, named: Sequence[tuple[str, Path]]) -> list[File]:
-        """Opens files on this machine. A quarantined one is unreadable."""
-        with self.engine.connect() as connection:
-            known = quarantine.among(connection, [path for _, path in named])
-        return [(QuarantinedFile if path in known else File).of(name, path) for name, path in named]
+        """Opens files on this machine, to be decoded in other processes."""
+        return [_marked_if_ours(IsolatedFile.of(name, path)) for name, path in named]
 
     @contextmanager
-    def files(self, stored: Sequence[StoredFile], *, suspect: bool = False) -> Iterator[list[File]]:
-        """Fetches stored files, which can be read only inside the block.
-
-        If `suspect`, a process died while reading them, so they are first tried in another.
-        """
+    def files(self, stored: Sequence[StoredFile]) -> Iterator[list[File]]:
+        """Fetches stored files, which can be read only inside the block."""
         with self.storage.fetched([each.key for each in stored]) as paths:
-            if suspect:
-                self.quarantine_crashing(paths)
             files = self.received([(each.name, p) for each, p in zip(stored, paths, strict=True)])
             # Whether one is screened was settled when it came, and positions depend on that.
             yield [
                 replace(file, why_not_screened=each.why_not_screened)
                 for file, each in zip(files, stored, strict=True)
             ]
-
-    def quarantine_crashing(self, paths: Sequence[Path]) -> None:
-        """Decodes the files in another process, and quarantines each that crashes it."""
-        for path in crashing(paths):
-            with self.engine.begin() as connection:
-                quarantine.add(connection, path)
-            log.error("a file crashes a decoder, and is unreadable from now on")
 
     def screening(self, screening_id: str, revision: int | None = None) -> Screening:
         with self.engine.connect() as connection:
@@ -160,3 +148,18 @@ class Archive:
     def screened_files(self, screening_id: str) -> list[StoredFile]:
         with self.engine.connect() as connection:
             return studies.screened_files(connection, screening_id)
+
+
+def _marked_if_ours(file: File) -> File:
+    """Knows one of our overlays by its pixels, since a PACS may have rewritten all of its tags."""
+    instance = file.instance
+    if file.why_not_screened or not instance:
+        return file
+    if (instance.dataset.get("Columns"), instance.dataset.get("Rows")) in OVERLAY_SIZES:
+        with suppress(*FAILURES):  # which is for the screener to report
+            if shows_overlay(file.picture().pixels):
+                header = replace(instance.header, is_ours=True)
+                return replace(
+                    file, instance=replace(instance, header=header), why_not_screened=OURS
+                )
+    return file

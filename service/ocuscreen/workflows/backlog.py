@@ -109,7 +109,7 @@ class Backlog:
             if set(doubts) <= {reason.code for reason in draft.grounds}:
                 return draft
         context = Context.model_validate_json(study.context or "{}")
-        with self._archive.files(stored, suspect=self._jobs.was_interrupted()) as files:
+        with self._archive.files(stored) as files:
             screening = self._publisher.screen(
                 files, context, doubts, keep_unreadable=bool(study.push_key)
             )

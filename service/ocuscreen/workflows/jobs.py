@@ -141,10 +141,6 @@ class Jobs(JobClient):
             POLL_SECONDS if is_used else UNUSED_POLL_SECONDS,
         )
 
-    def was_interrupted(self) -> bool:
-        """Whether a process died, or was stopped, while it ran the job that asks."""
-        return (_current().recovery_attempts or 0) > 1
-
     def pause(self, seconds: float) -> bool:
         """Waits, keeping the job's worker. False if the service is stopping."""
         return not self._stopping.wait(seconds)

@@ -1,0 +1,21 @@
+"""Gives Pillow faults, in each process that has this folder on its PYTHONPATH.
+
+No file is known to crash or hang a decoder, so a picture's width stands for the fault.
+"""
+
+import ctypes
+import os
+import resource
+import signal
+
+from PIL import ImageFile
+
+FAULTS = {
+    331: lambda: ctypes.string_at(0),
+    332: lambda: ctypes.PyDLL(None).sleep(3600),  # with the GIL held
+    333: lambda: os.kill(os.getpid(), signal.SIGKILL),  # as when memory runs out
+}
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+load = ImageFile.ImageFile.load
+ImageFile.ImageFile.load = lambda image: FAULTS.get(image.width, lambda: load(image))()
