@@ -91,14 +91,14 @@ def as_jpeg_2000(samples, **options):
 @pytest.mark.parametrize(
     ("size", "change", "options"),
     [
-        ((400, 400), lambda rgb: rgb, {}),
-        ((401, 403), lambda rgb: rgb, {}),
-        ((400, 400), lambda rgb: rgb, {"tile_size": (128, 128)}),
-        ((400, 400), lambda rgb: rgb, {"num_resolutions": 1}),
-        ((400, 400), lambda rgb: rgb.astype(np.uint16) << 8, {}),
-        ((400, 400), lambda rgb: rgb.astype(np.uint16) << 4, {}),
-        ((400, 400), lambda rgb: rgb[..., 0].astype(np.uint16) << 4, {}),
-        ((400, 400), lambda rgb: rgb[..., 0].astype(np.uint16) << 8, {}),
+        ((800, 800), lambda rgb: rgb, {}),
+        ((801, 803), lambda rgb: rgb, {}),
+        ((800, 800), lambda rgb: rgb, {"tile_size": (128, 128)}),
+        ((800, 800), lambda rgb: rgb, {"num_resolutions": 1}),
+        ((800, 800), lambda rgb: rgb.astype(np.uint16) << 8, {}),
+        ((800, 800), lambda rgb: rgb.astype(np.uint16) << 4, {}),
+        ((800, 800), lambda rgb: rgb[..., 0].astype(np.uint16) << 4, {}),
+        ((800, 800), lambda rgb: rgb[..., 0].astype(np.uint16) << 8, {}),
     ],
     ids=[
         "plain",
@@ -113,9 +113,9 @@ def as_jpeg_2000(samples, **options):
 )
 def test_a_reduced_jpeg_2000_is_the_same_picture(monkeypatch, size, change, options):
     file = File.of("x", as_jpeg_2000(change(np.asarray(retina_image().resize(size))), **options))
-    whole = file.picture(100)
+    whole = file.picture(200)
     monkeypatch.setattr(codestream, "REDUCED_ABOVE_PIXELS", 0)
-    reduced = file.picture(100)
+    reduced = file.picture(200)
     assert (reduced.width, reduced.height, reduced.pixels.shape) == (*size, whole.pixels.shape)
     assert np.abs(reduced.pixels.astype(int) - whole.pixels).mean() < 4
 
