@@ -1,12 +1,13 @@
 """The outbox and the jobs, on DBOS in this process, against real peers that misbehave."""
 
-import gc
+import os
 import time
 import uuid
-import weakref
 
+import psutil
 import pytest
 from dbos import DBOS
+from pydicom import Dataset, uid
 from structlog.testing import capture_logs
 
 from demo.peers import LOOPBACK, RESET, SILENCE, Emr, Fhir
@@ -139,25 +140,30 @@ def test_a_report_that_is_declined_for_three_days_goes_to_an_operator(site):
     assert delivery().attempts > MOST_DECLINES
 
 
-def test_a_failed_attempt_keeps_none_of_its_overlays(site, monkeypatch):
-    class Overlay:
-        SOPClassUID = "1.2.840.10008.5.1.4.1.1.7"
-
-    made = weakref.WeakSet()
+def test_memory_is_flat_while_the_pacs_is_down(site, monkeypatch):
+    """Each try is given 4.7 MiB of its own, as two overlays take. Drawing them would be slow."""
+    tries = int(os.environ.get("TEST_FAILED_TRIES", 60))
 
     def objects(*_):
-        made.add(overlay := Overlay())
+        overlay = Dataset()
+        overlay.SOPClassUID = uid.SecondaryCaptureImageStorage
+        overlay.PixelData = b"\1" * round(4.7 * 2**20)
         return [overlay]
+
+    def mib_after(count):
+        failed = "ocuscreen_deliveries_total", {"destination": "pacs", "outcome": "failed"}
+        wait_for(lambda: site.metrics.registry.get_sample_value(*failed) >= count, 90 + count)
+        return psutil.Process().memory_info().rss / 2**20
 
     monkeypatch.setattr(Renderer, "dicom_objects", objects)
     monkeypatch.setattr(health, "LONGEST_PAUSE_SECONDS", 0)
     with closed_port() as port:
         site.deliver_to(pacs_url=f"dicom://PACS@{LOOPBACK}:{port}")
-        delivery = site.report("P")
-        wait_for(lambda: delivery().attempts >= 15)
-    gc.collect()
-    assert "cannot be reached" in delivery().detail
-    assert len(made) <= 2
+        deliveries = [site.report("P") for _ in range(CONNECTIONS)]
+        before, after = mib_after(20), mib_after(20 + tries)
+    print(f"{before:.0f} MiB, and {after:.0f} after {tries} more tries")
+    assert "cannot be reached" in deliveries[0]().detail
+    assert after - before < 80
 
 
 def test_a_slow_destination_gets_no_more_connections_and_a_silent_one_does():
