@@ -7871,6 +7871,7 @@ components:
       - unreadable
       - not_fundus
       - wide_field
+      - several_pictures
       - disc_out_of_frame
       - macula_out_of_frame
       - too_few_pixels
