@@ -47,6 +47,7 @@ class Row(BaseModel):
     name: str
     path: Path
     mask: Path | None = None
+    lesion_mask: Path | None = None
     source: str = "site"
     split: Annotated[Split, _spelt(val="validation")] | None = None
     patient: str | None = Field(default=None, validation_alias=AliasChoices(*PATIENT_HEADINGS))
@@ -71,6 +72,11 @@ class Row(BaseModel):
     subretinal_fluid: Label | None = None
     hyperreflective_material: Label | None = None
     vertical_cdr: Annotated[Number, Field(ge=0, le=1)] | None = None
+    fovea_x: Number | None = None
+    fovea_y: Number | None = None
+    disc_x: Number | None = None
+    disc_y: Number | None = None
+    """The centres of the fovea and the disc, as shares of the image's width and height."""
     sampling_weight: Annotated[Number, Field(gt=0)] | None = None
     stands_for: Annotated[Number, Field(ge=1, le=MOST_STOOD_FOR)] = 1
     """How many images it represents, where only a sample of its kind was labelled."""
@@ -133,7 +139,7 @@ def read_manifest(path: Path) -> list[Row]:
     for number, cells in read_table(path, "path").items():
         files: dict[str, Path] = {
             column: (path.parent / cells[column].replace("\\", "/")).resolve()
-            for column in ("path", "mask")
+            for column in ("path", "mask", "lesion_mask")
             if column in cells
         }
         faults += [

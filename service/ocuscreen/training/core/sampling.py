@@ -36,7 +36,8 @@ class Sampler:
         sizes = Counter(map(group, self.rows))
         weights = np.array([boost(row) / sizes[group(row)] ** balance for row in self.rows])
         weights *= [row.sampling_weight or 1 for row in self.rows]
-        self._ends = np.cumsum(weights / weights.sum())
+        self.chances = weights / weights.sum()
+        self._ends = np.cumsum(self.chances)
 
     def __call__(self, rng: Generator) -> Row:
         return self.rows[int(np.searchsorted(self._ends[:-1], rng.random()))]

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,25 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def content_key(path: Path) -> tuple[str, int, int]:
+def content_key(path: Path) -> str:
+    """A digest of a file's content, which is the same wherever and whenever it was copied."""
     stat = path.stat()
-    return str(path), stat.st_size, stat.st_mtime_ns
+    return _digest(path, stat.st_size, stat.st_mtime_ns)
+
+
+@cache
+def _digest(path: Path, size: int, modified_ns: int) -> str:
+    """The size and the time are arguments so that an edited file is read again."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def _content(row: Row) -> object:
+    """What a row says, with its files by their content and not their names."""
+    files = {"path": row.path, "mask": row.mask, "lesion_mask": row.lesion_mask}
+    cells = sorted(cell for cell in row.cells if cell[0] not in files)
+    keys = [file and content_key(file) for file in files.values()]
+    return keys, cells, row.split, row.sampling_weight
 
 
 @contextmanager
@@ -40,17 +57,13 @@ class Workspace:
 
     def checkpoint(self, stage: str, rows: Iterable[Row], *inputs: object) -> Path:
         """The path of a stage's checkpoint, named for its inputs so that recipes can share it."""
-        unlearned = {"number", "name", "cells"}
-        data = [
-            (content_key(row.path), row.model_dump_json(exclude=unlearned, exclude_none=True))
-            for row in rows
-        ]
+        data = [_content(row) for row in rows]
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / f"{stage}-{fingerprint(self.seed, data, inputs)}.pt"
 
     def pixels(self, row: Row) -> Pixels:
         """The row's image as the service would decode it."""
-        cached = self.folder / "pixels" / f"{fingerprint(content_key(row.path))}.npy"
+        cached = self.folder / "pixels" / f"{content_key(row.path)}.npy"
         if not cached.exists():
             cached.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(cached) as partial:

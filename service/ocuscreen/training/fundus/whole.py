@@ -22,7 +22,7 @@ from ocuscreen.progress import tracked
 from ocuscreen.training.core.layers import Pyramid, Standardise
 from ocuscreen.training.core.loop import Batch, Learner, Schedule, device, fit, masked_mean
 from ocuscreen.training.core.sampling import Sampler
-from ocuscreen.training.core.workspace import Workspace, atomic_write, content_key, fingerprint
+from ocuscreen.training.core.workspace import Workspace, atomic_write, content_key
 from ocuscreen.training.fundus.whole_views import SIZE_PX, TYPICAL_DISC, whole_sample
 
 GRID = SIZE_PX // 16
@@ -126,7 +126,7 @@ def find_discs(
     """The disc of each row in which the network is at least that sure of one."""
     notes = checkpoint.with_suffix(".discs.json")
     seen = json.loads(notes.read_text()) if notes.exists() else {}
-    keys = {row: fingerprint(content_key(row.path)) for row in rows}
+    keys = {row: content_key(row.path) for row in rows}
     for row in tracked([row for row in rows if keys[row] not in seen], "finding discs"):
         pixels = workspace.pixels(row)
         field = field_of_view(pixels).snapped()
