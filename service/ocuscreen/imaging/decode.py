@@ -36,7 +36,8 @@ def picture_of(
     if not size_of(content):
         raise UnreadableImage("the file is empty")
     with opened(content) as stream:
-        return read_raster(stream, side_px)
+        pixels, size = read_raster(stream, side_px)
+    return Picture(pixels, *size)
 
 
 def decode(content: Content) -> Picture:

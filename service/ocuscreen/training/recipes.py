@@ -4,6 +4,11 @@ from functools import partial
 
 from ocuscreen.training.core.loop import Schedule
 from ocuscreen.training.core.recipe import Recipe
+from ocuscreen.training.distillation.recipes import (
+    DistilledFundusRecipe,
+    DistilledGlaucomaRecipe,
+    DistilledRetinaRecipe,
+)
 from ocuscreen.training.fundus.heads import DeepHead, FusionHead, StructuralHead
 from ocuscreen.training.fundus.recipes import CadEyeRecipe, GlaucomaRecipe, RetinaRecipe
 from ocuscreen.training.oct.recipes import OCT_RECIPES
@@ -48,6 +53,9 @@ RECIPES: dict[str, Recipe] = {
         backbone=None,
     ),
     "retina": RetinaRecipe("MobileNetV3 at 448 pixels, pooling each channel's mean and peak"),
+    "retina-distilled": DistilledRetinaRecipe("MobileNetV2 at 448 pixels, taught by DINOv2-small"),
+    "glaucoma-distilled": DistilledGlaucomaRecipe("H-UQ-MFF, its backbone taught by DINOv2-base"),
+    "fundus-distilled": DistilledFundusRecipe("H-UQ-MFF and MobileNetV2, each taught by a DINOv2"),
     "cad-eye": CadEyeRecipe("CAD-EYE on simulated fluorescence", view="fluorescence"),
     "cad-eye-plain": CadEyeRecipe("CAD-EYE on the photograph as it is", view="plain"),
     **OCT_RECIPES,

@@ -8,18 +8,26 @@ from ocuscreen.inference.fundus import Equalised, FundusBundle
 
 CREDITS = {
     "acrima": "ACRIMA, Diaz-Pinto et al. 2019",
+    "aptos": "APTOS 2019, Aravind Eye Hospital",
+    "deepdrid": "DeepDRiD, Liu et al. 2022",
+    "diaretdb1": "DIARETDB1, Kauppi et al. 2007",
     "drishti": "DRISHTI-GS, Sivaswamy et al. 2014",
+    "drive": "DRIVE, Staal et al. 2004",
     "eyepacs": "EyePACS 2015; gradability from EyeQ, Fu et al. 2019",
+    "eyepacs-full": "EyePACS 2015; gradability from EyeQ, Fu et al. 2019",
     "grape": "GRAPE, Scientific Data 2023",
+    "hei-med": "HEI-MED, Giancardo et al. 2012 (non-commercial research)",
     "hygd": "Hillel Yaffe Glaucoma Dataset, Abramovich et al. 2025 (ODC-By)",
     "idrid": "IDRiD, Porwal et al. 2018 (CC BY 4.0)",
     "jsiec": "JSIEC, Cen et al. 2021",
     "kermany": "Kermany et al. 2018",
     "kermany-lesions": "Koshaev 2025, on the scans of Kermany et al. 2018 (CC BY 4.0)",
     "kim": "Kim's Eye Hospital 2018",
+    "les-av": "LES-AV, Orlando et al. 2018",
     "mexico-oct": "Hughes Cano et al., UNAM",
     "not-retina": "ISIC, FUNSD, Figure 1 and other public samples",
     "oct-c8": "OCT-C8, Subramanian et al. 2022",
+    "octdl": "OCTDL, Kulyabin et al. 2024",
     "odir": "ODIR-5K, Peking University and Shanggong 2019",
     "origa": "ORIGA-light, Zhang et al. 2010",
     "palm": "apparently iChallenge-PALM",
@@ -28,6 +36,13 @@ CREDITS = {
 }
 """Who made and labelled the public sets, by their names in a manifest's `source` column."""
 WEAK_BELOW_SENSITIVITY = 0.5
+OWN_LABELS = """\
+Labels are the sources' own. A disease that no one looked for was presumed rare, at half a label's
+weight, unless the eye was abnormal for no stated reason."""
+TAUGHT_LABELS = """\
+A teacher network learnt from the sources' own labels. Every picture was then model-labelled by it,
+and this network learnt from both."""
+TAUGHT_DISCS = " `disc.onnx` also learnt from\ndiscs that were model-labelled by a teacher network."
 
 
 def model_card(bundle: FundusBundle) -> str:
@@ -36,6 +51,7 @@ def model_card(bundle: FundusBundle) -> str:
     undetected = [finding for finding in Finding if finding not in description.findings]
     fitted = description.fitting.worth if description.fitting else {}
     rows = "\n".join(_performance_row(finding, each) for finding, each in fitted.items())
+    taught_discs = TAUGHT_DISCS if _had_teacher(glaucoma) else ""
     return f"""\
 # Fundus bundle {bundle.label}
 
@@ -73,17 +89,20 @@ They start from pretrained weights published through timm.
 
 Labels are the sources' own, except that `whole.onnx` also learnt from model-labelled disc
 positions, and from good photographs that were spoilt or joined into montages. OCT scans and other
-pictures taught it only what is not a fundus photograph.
+pictures taught it only what is not a fundus photograph.{taught_discs}
 
 {training_tables(glaucoma)}
 
 ## Training of `retina.onnx`
 
-Labels are the sources' own. A disease that no one looked for was presumed rare, at half a label's
-weight, unless the eye was abnormal for no stated reason.
+{TAUGHT_LABELS if _had_teacher(retina) else OWN_LABELS}
 
 {training_tables(retina)}
 """
+
+
+def _had_teacher(training: Training) -> bool:
+    return any("teacher" in stage.name for stage in training.stages)
 
 
 def training_tables(training: Training) -> str:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ocuscreen.domain.arrays import Pixels
+from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.imaging.geometry import Square, lit, resize
 
 
@@ -16,11 +16,15 @@ def jitter(region: Square, rng: Generator, shift: float, zoom: float) -> Square:
 
 def turn(pixels: Pixels, degrees: float, *, mirror: bool, stretch: float = 1.0) -> Pixels:
     """Rotates a square picture about its centre, after stretching it from top to bottom."""
-    size = len(pixels)
+    matrix = turning(len(pixels), degrees, mirror=mirror, stretch=stretch)
+    return cv2.warpAffine(pixels, matrix, pixels.shape[:2], flags=cv2.INTER_CUBIC)
+
+
+def turning(size: int, degrees: float, *, mirror: bool, stretch: float = 1.0) -> Floats:
+    """The affine matrix that `turn` applies."""
     centre = (size - 1) / 2
     linear = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] * [-1 if mirror else 1, stretch]
-    matrix = np.column_stack([linear, centre - linear @ [centre, centre]])
-    return cv2.warpAffine(pixels, matrix, (size, size), flags=cv2.INTER_CUBIC)
+    return np.column_stack([linear, centre - linear @ [centre, centre]])
 
 
 def camera_augmentation(pixels: Pixels, rng: Generator, loss: float = 1.0) -> Pixels:

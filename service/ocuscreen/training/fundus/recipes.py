@@ -74,7 +74,7 @@ class FundusRecipe(Recipe):
 class GlaucomaRecipe(GlaucomaPlan, FundusRecipe):
     """Trains the gate, the outlines and the glaucoma network."""
 
-    replaces = (Finding.GLAUCOMA,)
+    replaces: ClassVar[tuple[Finding, ...]] = (Finding.GLAUCOMA,)
 
     def retrained(
         self, bundle: FundusBundle, rows: Sequence[Row], run: TrainingRun
@@ -85,9 +85,10 @@ class GlaucomaRecipe(GlaucomaPlan, FundusRecipe):
         gate_network = stages.gate(whole, after_whole)
         regions = stages.regions(whole, after_whole)
         segmenter, after_outline = stages.outline(regions, after_whole)
+        taught = stages.disc_teacher(whole, regions, after_whole)
         members = []
         for seed in range(workspace.seed, workspace.seed + self.members):
-            backbone, after_backbone = stages.backbone(regions, after_whole, seed)
+            backbone, after_backbone = stages.backbone(regions, after_whole, seed, taught)
             after = [after_outline, after_backbone]
             members.append(stages.member(regions, backbone, segmenter, after, seed))
         files = glaucoma_graphs(gate_network, segmenter, DiscNetwork(members))
@@ -103,10 +104,13 @@ class GlaucomaRecipe(GlaucomaPlan, FundusRecipe):
 class WholeRetinaRecipe(FundusRecipe):
     """Trains the network for every finding but glaucoma."""
 
-    replaces = RETINA_FINDINGS
+    replaces: ClassVar[tuple[Finding, ...]] = RETINA_FINDINGS
+
+    def learns_from(self, row: Row) -> bool:
+        return has_retina_labels(row)
 
     @abstractmethod
-    def network(
+    def retina_network(
         self, rows: Sequence[Row], workspace: Workspace
     ) -> tuple[nn.Module, int, RetinaView, list[StageRecord]]:
         """Trains the network, and gives it with the size and view of its input and its stages."""
@@ -114,8 +118,8 @@ class WholeRetinaRecipe(FundusRecipe):
     def retrained(
         self, bundle: FundusBundle, rows: Sequence[Row], run: TrainingRun
     ) -> FundusBundle:
-        rows = [row for row in rows if has_retina_labels(row)]
-        network, size, view, records = self.network(rows, run.workspace)
+        rows = [row for row in rows if self.learns_from(row)]
+        network, size, view, records = self.retina_network(rows, run.workspace)
         sizes = {"retina_px": size, "retina_view": view}
         files = {**bundle.files, "retina.onnx": retina_graph(network, size)}
         return replace(bundle, files=files).described(
@@ -131,7 +135,7 @@ class RetinaRecipe(WholeRetinaRecipe):
     coarse: Schedule = Schedule(steps=4600, learning_rate=8e-4)
     fine: Schedule = Schedule(steps=4900, learning_rate=5e-4)
 
-    def network(
+    def retina_network(
         self, rows: Sequence[Row], workspace: Workspace
     ) -> tuple[nn.Module, int, RetinaView, list[StageRecord]]:
         tuner, records = retina.tune(rows, {COARSE_PX: self.coarse, FINE_PX: self.fine}, workspace)
@@ -146,7 +150,7 @@ class CadEyeRecipe(WholeRetinaRecipe):
     view: RetinaView = "fluorescence"
     fusion: Schedule = Schedule(steps=400, learning_rate=6e-4)
 
-    def network(
+    def retina_network(
         self, rows: Sequence[Row], workspace: Workspace
     ) -> tuple[nn.Module, int, RetinaView, list[StageRecord]]:
         torch.manual_seed(seed := workspace.seed)

@@ -1,0 +1,1 @@
+"""Trains a large network on the whole photograph, and a small one from its answers."""
