@@ -51,6 +51,10 @@ def region(modifier):
         ({"ImageLaterality": "R", "Laterality": "L"}, None),
         ({"ImageLaterality": "B"}, None),
         ({"SeriesDescription": "OD and OS"}, None),
+        ({"SeriesDescription": "IS/OS junction"}, None),
+        ({"SeriesDescription": "IS-OS map", "ProtocolName": "Macula OD"}, "right"),
+        ({"SeriesDescription": "OD centred"}, None),
+        ({"ImageComments": "OS, centered on OD"}, "left"),
         ({"SeriesDescription": "GOOD PHOTOS", "PatientOrientation": ["L", "F"]}, None),
     ],
 )

@@ -108,13 +108,13 @@ def test_a_picture_unlike_any_that_it_was_shown_gets_no_finding(look, name):
 
 
 @pytest.mark.parametrize("gap", [-40, 60])
-def test_two_eyes_in_one_picture_are_outside_the_intended_use(screener, gap):
+def test_two_eyes_in_one_picture_are_asked_for_one_by_one(screener, gap):
     montage = Image.new("RGB", (2 * RETINA.width + gap, RETINA.height))
     montage.paste(RETINA)
     montage.paste(ImageOps.mirror(RETINA), (RETINA.width + gap, 0))
     screening = screener.screen([File.of("x", saved(montage))], Context())
-    assert (screening.decision, screening.triage) == ("no_referral", "red")
-    assert screening.images[0].quality.problems == ["wide_field"]
+    assert (screening.decision, screening.triage) == ("retake", "red")
+    assert screening.images[0].quality.problems == ["several_pictures"]
 
 
 @pytest.mark.parametrize(

@@ -80,8 +80,7 @@ def test_a_placeholder_is_no_scale(spacing_um):
 @pytest.mark.parametrize(
     ("tags", "is_disc_scan"),
     [
-        ({"SeriesDescription": "Optic Disc Cube 200x200"}, True),
-        ({"ProtocolName": "RNFL_circle"}, True),
+        ({"SeriesDescription": "Optic Disc Cube 200x200"}, False),
         ({"AnatomicRegionSequence": item(CodeValue=codes.SCT.OpticNerveHead.value)}, True),
         ({"ScanPatternTypeCodeSequence": item(CodeValue=codes.DCM.CircleBScanPattern.value)}, True),
         ({"SeriesDescription": "Volume IR", "StudyDescription": "Disc"}, False),
@@ -89,6 +88,6 @@ def test_a_placeholder_is_no_scale(spacing_um):
         ({"AnatomicRegionSequence": item(CodeValue=codes.SCT.Retina.value)}, False),
     ],
 )
-def test_the_tags_say_when_a_scan_is_of_the_disc(tags, is_disc_scan):
+def test_only_the_codes_say_for_certain_when_a_scan_is_of_the_disc(tags, is_disc_scan):
     scan = file(volume(SCANS, **tags))
     assert (scan.why_not_screened, scan.picture().is_disc_scan) == (None, is_disc_scan)

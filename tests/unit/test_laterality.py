@@ -56,3 +56,16 @@ def test_the_callers_name_for_the_camera_outranks_the_tags():
 def test_a_volume_points_at_the_instance_that_holds_its_deciding_frame(instances, pointed_at):
     source, scan = files(instances), scan_image(None, frame(), frame(), frame(DRUSEN))
     assert placed(scan, source, Context()).dicom == source[pointed_at].header.source
+
+
+@pytest.mark.parametrize(
+    ("seen", "said", "eye", "source"),
+    [
+        (SEEN_AS_LEFT, "Colour OD", "left", "pixels"),
+        (SEEN_AS_LEFT, "Colour OS", "left", "tags"),
+        (image(None), "Colour OD", "right", "tags"),
+    ],
+)
+def test_free_text_names_the_eye_unless_the_pixels_show_the_other(seen, said, eye, source):
+    result = placed(seen, files(ImageLaterality="", SeriesDescription=said), Context())
+    assert (result.eye, result.eye_source) == (eye, source)

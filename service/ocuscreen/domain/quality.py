@@ -16,8 +16,15 @@ class Problem(StrEnum):
         return member
 
     UNREADABLE = "unreadable", "the image cannot be read; send it again"
-    NOT_FUNDUS = "not_fundus", "the image is neither a colour fundus photograph nor an OCT scan"
-    WIDE_FIELD = "wide_field", "wide-field images and montages are outside the intended use"
+    NOT_FUNDUS = (
+        "not_fundus",
+        "the image is neither a colour fundus photograph nor an OCT scan; send one of those",
+    )
+    WIDE_FIELD = (
+        "wide_field",
+        "wide-field images and montages are outside the intended use; send a field of 30 to 60°",
+    )
+    SEVERAL_PICTURES = "several_pictures", "the file holds several pictures; send each on its own"
     DISC_OUT_OF_FRAME = "disc_out_of_frame", "the optic disc is not in view; centre it"
     MACULA_OUT_OF_FRAME = "macula_out_of_frame", "the macula is not in view; centre it"
     TOO_FEW_PIXELS = "too_few_pixels", "the image has too few pixels; send it at full size"

@@ -25,6 +25,7 @@ from ocuscreen.domain.vocabulary import (
 )
 
 DISCLAIMER = "Decision support that no regulator has cleared. It is not a diagnosis."
+SIDE_CAVEAT = "Side judged from the picture"
 OEDEMA_CAVEAT = "Macular oedema is not assessed from photographs."
 
 
@@ -200,6 +201,11 @@ def by_place(images: Iterable[ImageResult]) -> dict[str, list[ImageResult]]:
 
 def by_eye(images: Iterable[ImageResult]) -> list[list[ImageResult]]:
     return list(by_place(images).values())
+
+
+def is_side_judged(*images: ImageResult) -> bool:
+    """Whether any of the images has its side from its pixels alone."""
+    return any(image.eye_source == EyeSource.PIXELS for image in images)
 
 
 def position_in(place: str) -> int | None:

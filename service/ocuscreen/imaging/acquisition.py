@@ -59,19 +59,27 @@ def is_wide_field(dataset: Dataset) -> bool:
 
 
 def is_disc_scan(dataset: Dataset) -> bool:
-    """Whether the tags name a scan of the optic disc that leaves out the macula."""
-    said = {word.lower() for word in words(dataset, "SeriesDescription", "ProtocolName")}
-    if said & MACULA_WORDS:
+    """Whether the codes name a scan of the optic disc that leaves out the macula."""
+    if _protocol_words(dataset) & MACULA_WORDS:
         return False
     anatomy = [dataset, *items(frame_groups(dataset), "FrameAnatomySequence")]
     places = codes(anatomy, "AnatomicRegionSequence", "PrimaryAnatomicStructureSequence")
     paths = items(frame_groups(dataset), "OphthalmicFrameLocationSequence")
     return bool(
-        said & DISC_WORDS
-        or places & OPTIC_NERVE_HEAD
+        places & OPTIC_NERVE_HEAD
         or codes([dataset], "ScanPatternTypeCodeSequence") & CIRCLE_PATTERNS
         or {text(path, "OphthalmicImageOrientation") for path in paths} == {"NONLINEAR"}
     )
+
+
+def is_called_disc_scan(dataset: Dataset) -> bool:
+    """Whether the free text speaks of the disc, and of nothing else that was scanned."""
+    said = _protocol_words(dataset)
+    return bool(said & DISC_WORDS and not said & {*MACULA_WORDS, "retina"})
+
+
+def _protocol_words(dataset: Dataset) -> set[str]:
+    return {word.lower() for word in words(dataset, "SeriesDescription", "ProtocolName")}
 
 
 def camera(dataset: Dataset) -> str | None:

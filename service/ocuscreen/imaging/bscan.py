@@ -43,6 +43,9 @@ class Band:
     def scaled(self, by: float) -> "Band":
         return Band(self.left * by, self.right * by, self.top * by, self.depth * by)
 
+    def moved(self, across: float, down: float) -> "Band":
+        return Band(self.left + across, self.right + across, self.top + down, self.depth)
+
 
 @dataclass(frozen=True)
 class Retina:

@@ -7,18 +7,22 @@ from itertools import product
 import numpy as np
 from PIL import Image, ImageCms
 
-from ocuscreen.domain.arrays import Pixels
+from ocuscreen.domain.arrays import Floats, Pixels
 
 WORKING_SIDE_PX = 700
 """A disc spans about an eighth of the field, so this keeps its crop at the network's size."""
 SENSOR_BITS = (8, 10, 12, 14, 16, 24, 32)
+LINEAR_MEDIAN, LINEAR_BRIGHT_SHARE = 0.03, 0.45
+"""A linear scan's median is under this share of its peak, and under this share of what can be seen
+in it is bright. No display-scaled scan of the `validation` sample was under both."""
 
 
 def working_pixels(image: Image.Image, side_px: int = WORKING_SIDE_PX) -> Pixels:
     """Shrinks an image by a whole factor, until the shorter side nears `side_px`."""
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(to_eight_bits(np.asarray(image)))
+        samples = np.asarray(image)
+        image = Image.fromarray((_fourth_root if _is_linear(samples) else to_eight_bits)(samples))
     elif image.has_transparency_data:
         # On black, since dropping the alpha channel would expose whatever colour it hides.
         layer = image if image.mode == "RGBA" else image.convert("RGBA")
@@ -72,9 +76,34 @@ def stretched(samples: Pixels) -> Pixels:
     """Deep samples on a scale of their own, such as an OCT scanner's 0 to 100, in 8 bits."""
     if samples.dtype == np.uint8:
         return samples
+    if _is_linear(samples):
+        return _fourth_root(samples)
     levels = samples.astype(np.float32) - min(0, int(samples.min()))
     levels *= 255 / max(1, float(levels.max()))
     return levels.round().astype(np.uint8)
+
+
+def _is_linear(samples: Pixels) -> bool:
+    """Whether deep grey samples are an OCT scan's raw intensities, of which few would be seen."""
+    some = _finite(samples[::2, ::4])
+    some = some[some < 0.85 * some.max()]  # without an export's white corners
+    if not some.size:
+        return False
+    median, peak = np.quantile(some, [0.5, 0.995])
+    bright, seen = (np.count_nonzero(some > share * peak) for share in (0.3, 0.06))
+    return bool(median < LINEAR_MEDIAN * peak and bright < LINEAR_BRIGHT_SHARE * seen)
+
+
+def _fourth_root(samples: Pixels) -> Pixels:
+    """Linear intensities on the scale in which Heidelberg's scanners show them."""
+    levels = _finite(samples)
+    return np.asarray(255 * np.sqrt(np.sqrt(levels / levels.max())) + 0.5, np.uint8)
+
+
+def _finite(samples: Pixels) -> Floats:
+    """Heidelberg marks what was not scanned with the largest float."""
+    levels = samples.astype(np.float32)
+    return np.where((levels > 0) & (levels < 2**32), levels, np.float32(0))
 
 
 def looks_like_ybr(samples: Pixels) -> bool:

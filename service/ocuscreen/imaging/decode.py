@@ -36,8 +36,7 @@ def picture_of(
     if not size_of(content):
         raise UnreadableImage("the file is empty")
     with opened(content) as stream:
-        pixels, size = read_raster(stream, side_px)
-    return Picture(pixels, *size)
+        return read_raster(stream, side_px)
 
 
 def decode(content: Content) -> Picture:

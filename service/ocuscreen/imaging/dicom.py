@@ -24,6 +24,7 @@ from ocuscreen.imaging.header import Header, read_header
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 PIXEL_DATA, CONTENT_SEQUENCE, UNDEFINED_LENGTH = 0x7FE00010, 0x0040A730, 0xFFFFFFFF
+SERIES_UID = 0x0020000E
 KEPT_TAGS = [tag for tag in keyword_dict.values() if tag < CONTENT_SEQUENCE or tag >> 16 == 0x5200]
 """Not documents, surfaces or vendors' private blobs, which can outweigh the pixels."""
 MAX_ATTRIBUTE_BYTES = 4 * 2**20
@@ -87,7 +88,9 @@ def read_instance(content: Content) -> Instance:
             dataset.file_meta.TransferSyntaxUID = (
                 uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
             )
-        return Instance(dataset, read_header(dataset), places[0] if places else None)
+        is_whole = bool(places) or max(dataset.keys(), default=0) > SERIES_UID
+        header = read_header(dataset, is_whole=is_whole)
+        return Instance(dataset, header, places[0] if places else None)
 
 
 def pixel_digest(content: Content, place: PixelPlace) -> str:

@@ -88,7 +88,8 @@ def series_of(files: Sequence[File]) -> list[list[File]]:
     for position, file in enumerate(files):
         key: object = position
         if (header := file.header) and header.is_tomography and header.frame_count == 1:
-            key = header.source.series_uid, header.eye, header.is_disc_scan, header.spacing_um
+            place = header.eye, header.is_disc_scan, header.is_called_disc_scan
+            key = header.source.series_uid, place, header.spacing_um
         groups.setdefault(key, []).append(file)
     return [sorted(group, key=_instance_number) for group in groups.values()]
 

@@ -16,7 +16,7 @@ from ocuscreen.domain.results import DicomSource
 from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.imaging import acquisition
 from ocuscreen.imaging.content import OURS
-from ocuscreen.imaging.tags import codes, frame_groups, items, text, whole_number, words
+from ocuscreen.imaging.tags import codes, frame_groups, items, text, whole_number
 
 MANUFACTURER = "ocuscreen"
 OPHTHALMIC_PHOTOGRAPHS = {
@@ -39,6 +39,14 @@ EYE_WORDS |= {"L": Eye.LEFT, "OS": Eye.LEFT, "LEFT": Eye.LEFT}
 EYE_CODES = {"24028007": "R", "G-A100": "R", "7771000": "L", "G-A101": "L"}
 EYE_CODES |= {"51440002": "B", "G-A102": "B"}
 """SNOMED CT, and the older SRT codes that devices still send."""
+NOT_AN_EYE = re.compile(
+    r"\bIS\W*OS\b|\bOS\W*(IS|RPE|junction|layer|length|thickness|tips?)\b"
+    r"|\bOD\W*(cent|margin|rim|cup)|\b(cent\w+|on|around|through) (the )?OD\b",
+    re.IGNORECASE,
+)
+"""OS is also the photoreceptors' outer segments, and OD the optic disc."""
+NO_UID = "the DICOM file has no valid {}, which every object needs; export it again with its UIDs"
+CUT_SHORT = "the DICOM file is truncated within its header; send it again"
 AGE_UNITS_IN_A_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1}
 
 
@@ -53,6 +61,8 @@ class Header:
     captured_at: datetime | None
     camera: str | None
     eye: Eye | None
+    is_eye_described: bool
+    """`eye` is from free text alone, which the pixels outrank."""
     not_colour: bool
     """The tags rule out a colour photograph. They can never rule one in."""
     is_localiser: bool
@@ -61,6 +71,7 @@ class Header:
     is_ours: bool
     is_tomography: bool
     is_disc_scan: bool
+    is_called_disc_scan: bool
     spacing_um: tuple[float, float] | None
     frame_count: int
     instance_number: int | None
@@ -76,7 +87,8 @@ class Header:
         return LOCALISER if self.is_localiser else None
 
 
-def read_header(dataset: Dataset) -> Header:
+def read_header(dataset: Dataset, *, is_whole: bool) -> Header:
+    """`is_whole` says that the file goes on past the attributes that every object has."""
     uids = {}
     for field, keyword in {
         "study_uid": "StudyInstanceUID",
@@ -86,7 +98,8 @@ def read_header(dataset: Dataset) -> Header:
     }.items():
         uids[field] = text(dataset, keyword)
         if not uids[field] or "\\" in uids[field]:
-            raise UnreadableImage(f"the DICOM file is truncated or has no valid {keyword}")
+            raise UnreadableImage(NO_UID.format(keyword) if is_whole else CUT_SHORT)
+    coded_eyes = {word.upper() for word in _lateralities(dataset) if word}
     is_tomography = uids["sop_class_uid"] == uid.OphthalmicTomographyImageStorage
     is_special = acquisition.is_other_technique(dataset)
     return Header(
@@ -97,7 +110,8 @@ def read_header(dataset: Dataset) -> Header:
         order_number=_order_number(dataset),
         captured_at=_captured_at(dataset),
         camera=acquisition.camera(dataset),
-        eye=_eye(dataset),
+        eye=_eye(coded_eyes or _described_eyes(dataset)),
+        is_eye_described=not coded_eyes,
         not_colour=is_tomography or is_special or acquisition.is_two_colour(dataset),
         is_localiser=uids["sop_class_uid"] in OPHTHALMIC_PHOTOGRAPHS
         and (is_special or acquisition.is_grey(dataset)),
@@ -105,6 +119,7 @@ def read_header(dataset: Dataset) -> Header:
         is_ours=_is_ours(dataset),
         is_tomography=is_tomography,
         is_disc_scan=acquisition.is_disc_scan(dataset),
+        is_called_disc_scan=acquisition.is_called_disc_scan(dataset),
         spacing_um=acquisition.spacing_um(dataset) if is_tomography else None,
         frame_count=whole_number(dataset, "NumberOfFrames") or 1,
         instance_number=whole_number(dataset, "InstanceNumber"),
@@ -175,15 +190,14 @@ def _captured_at(dataset: Dataset) -> datetime | None:
     return None
 
 
-def _eye(dataset: Dataset) -> Eye | None:
-    """Reads the laterality.
+def _described_eyes(dataset: Dataset) -> set[str]:
+    keywords = "SeriesDescription", "ImageComments", "ProtocolName"
+    said = " | ".join(text(dataset, keyword) for keyword in keywords).replace("_", " ")
+    return set(re.findall(r"\bO[DSU]\b", NOT_AN_EYE.sub("", said)))
 
-    Unknown where the tags disagree or say "both". Descriptions count only if no tag speaks.
-    """
-    said = {word.upper() for word in _lateralities(dataset) if word}
-    if not said:
-        described = words(dataset, "SeriesDescription", "ImageComments", "ProtocolName")
-        said = described & {"OD", "OS", "OU"}
+
+def _eye(said: set[str]) -> Eye | None:
+    """The laterality. Unknown where the tags disagree or say "both"."""
     eyes = {EYE_WORDS.get(word) for word in said}
     return eyes.pop() if len(eyes) == 1 else None
 

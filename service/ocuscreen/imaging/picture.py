@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import overload
 
 from ocuscreen.domain.arrays import Pixels
+from ocuscreen.imaging.layout import Panel
 
 
 class Frames(Sequence[Pixels]):
@@ -48,6 +49,13 @@ class Picture:
     spacing_um: tuple[float, float] | None = None
     """Axial and lateral: between the rows of a frame, and between its columns."""
     is_disc_scan: bool = False
+    """By the file's codes."""
+    is_called_disc_scan: bool = False
+    """By its free text, which only tips the balance where the pixels leave a doubt."""
+    has_others: bool = False
+    """The file holds further pictures, which were not decoded."""
+    panel: Panel | None = None
+    """Where the B-scan lies in `pixels`, if they hold more than that."""
 
     @property
     def shrink(self) -> float:

@@ -29,6 +29,7 @@ from ocuscreen.imaging.colour import (
 )
 from ocuscreen.imaging.content import Content, blaming_memory_first, check_size
 from ocuscreen.imaging.dicom import Instance, as_unreadable, open_dataset
+from ocuscreen.imaging.jpeg import decode_jpeg
 from ocuscreen.imaging.picture import Frames, Picture
 from ocuscreen.imaging.tags import text
 
@@ -81,6 +82,7 @@ def read_picture(content: Content, instance: Instance, side_px: int) -> Picture:
         frames=frames,
         spacing_um=header.spacing_um,
         is_disc_scan=header.is_disc_scan,
+        is_called_disc_scan=header.is_called_disc_scan,
     )
 
 
@@ -119,8 +121,6 @@ class _PixelData:
             is_compressed = self._syntax.is_compressed
             image = self._decoded(index, side_px) if is_compressed else self._native(index)
             size = image.info.get(FULL_SIZE, image.size)
-            if side_px:
-                image.draft(None, (side_px, side_px))
             image.load()
             if self._options["photometric_interpretation"] == "MONOCHROME1":
                 image = ImageOps.invert(image)
@@ -216,7 +216,9 @@ class _PixelData:
         if stream.codec == Codec.LOSSY_JPEG:
             # The stream knows its own colour space and layout; the tags are often wrong.
             if stream.bits == 8:
-                return Image.open(io.BytesIO(frame), formats=("JPEG",))
+                image = decode_jpeg(frame, side_px)
+                image.info[FULL_SIZE] = stream.width, stream.height
+                return image
             colours = "RGB"
         is_plain = colours != "PALETTE COLOR" and not self._options["pixel_representation"]
         if side_px and is_plain and (reduced := stream.reduced_samples(side_px)) is not None:
@@ -234,9 +236,9 @@ class _PixelData:
             samples = apply_color_lut(samples, self._dataset)
         is_grey_scan = self._header.is_tomography and samples.ndim == 2
         samples = stretched(samples) if is_grey_scan else to_eight_bits(samples)
-        # On full-size samples this tag was left by a decompressor, which may have made them RGB.
+        # A decompressor may convert the samples and leave the tag, or the other way about.
         if samples.ndim == 3 and (
-            colours == "YBR_FULL" or (colours == HALF_CHROMA and looks_like_ybr(samples))
+            colours == "YBR_FULL" or (colours in (HALF_CHROMA, "RGB") and looks_like_ybr(samples))
         ):
             size = samples.shape[1], samples.shape[0]
             return Image.frombytes("YCbCr", size, samples.tobytes()).convert("RGB")

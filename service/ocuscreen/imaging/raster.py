@@ -7,14 +7,23 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import cv2
+import imagecodecs
 import numpy as np
 from pi_heif import register_heif_opener
-from PIL import Image, ImageOps, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
+from PIL import (
+    Image,
+    ImageOps,
+    MpoImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    UnidentifiedImageError,
+)
 
-from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
 from ocuscreen.imaging.colour import to_eight_bits, working_pixels
 from ocuscreen.imaging.content import MAX_PIXELS, blaming_memory_first, check_size
+from ocuscreen.imaging.jpeg import decode_jpeg
+from ocuscreen.imaging.picture import Picture
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 
@@ -30,6 +39,7 @@ OTHER_FORMATS = {
     b"FOCT": "a Topcon FDA or FDS export",
 }
 NEW_SUBFILE_TYPE, IS_REDUCED = 254, 1  # TIFF 6.0, section 8
+MP_ENTRIES = 0xB002
 PILLOWS_ERRORS = (
     OSError,
     ValueError,
@@ -56,29 +66,29 @@ def is_overlay(stream: BinaryIO) -> bool:
     return b"tEXt" + "\0".join(MARK).encode() in stream.read(MARK_WITHIN_BYTES)
 
 
-def read_raster(stream: BinaryIO, side_px: int) -> tuple[Pixels, tuple[int, int]]:
-    """The upright picture at working size, and its full width and height."""
+def read_raster(stream: BinaryIO, side_px: int) -> Picture:
+    """The upright picture at working size."""
     start = stream.read(32)
     for signature, kind in OTHER_FORMATS.items():
         if start.startswith(signature):
             raise UnreadableImage(f"the file is {kind}; {EXPORT}")
     try:
         check_size(*_webp_size(start))
-        image = Image.open(stream, formats=FORMATS)
-        check_size(*image.size)
-        _check_single(image)
-        long, short = max(image.size), min(image.size)
-        is_deep_colour = image.mode == "RGB" and any(";16" in str(t.args) for t in image.tile)
-        image.draft(None, (side_px, side_px))
+        opened = Image.open(stream, formats=FORMATS)
+        check_size(*opened.size)
+        _check_single(opened)
+        long, short = max(opened.size), min(opened.size)
+        is_deep_colour = opened.mode == "RGB" and any(";16" in str(t.args) for t in opened.tile)
+        has_others = _has_second_photograph(opened)
         with blaming_memory_first(long * short):
-            image.load()
+            image = _decoded(opened, stream, side_px)
         with suppress(*PILLOWS_ERRORS):  # editors leave broken EXIF in sound pictures
             ImageOps.exif_transpose(image, in_place=True)
         size = (long, short) if image.width >= image.height else (short, long)
         pixels = working_pixels(image, side_px)
         if is_deep_colour and pixels.max() < 64:
             pixels = working_pixels(_from_low_bits(stream), side_px)
-        return pixels, size
+        return Picture(pixels, *size, has_others=has_others)
     except UnidentifiedImageError as error:
         raise UnreadableImage(
             "the file is not a JPEG, PNG, TIFF, BMP, WebP, AVIF, HEIC or DICOM image, "
@@ -90,6 +100,42 @@ def read_raster(stream: BinaryIO, side_px: int) -> tuple[Pixels, tuple[int, int]
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise  # the machine is at fault, not the file
         raise UnreadableImage(f"the image is truncated or damaged ({error})") from error
+
+
+def _decoded(image: Image.Image, stream: BinaryIO, side_px: int) -> Image.Image:
+    """Decodes an opened file, by another decoder where Pillow's would go wrong in silence."""
+    if image.format in ("JPEG", "MPO"):
+        stream.seek(0)
+        image = decode_jpeg(stream.read(), side_px)
+    elif isinstance(image, TiffImagePlugin.TiffImageFile) and _is_deep_planar(image):
+        stream.seek(0)
+        planes = to_eight_bits(imagecodecs.tiff_decode(stream.read())[:3])
+        info = image.info | {"exif": image.getexif().tobytes()}
+        image = Image.fromarray(np.dstack(list(planes)))
+        image.info = info
+    image.load()
+    return image
+
+
+def _is_deep_planar(image: TiffImagePlugin.TiffImageFile) -> bool:
+    """Whether each colour is a plane of over 8 bits, which Pillow reads as 8."""
+    tags = image.tag_v2
+    is_planar = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2 and image.mode[:3] == "RGB"
+    return is_planar and max(tags[TiffImagePlugin.BITSPERSAMPLE]) > 8
+
+
+def _has_second_photograph(image: Image.Image) -> bool:
+    """Whether a JPEG holds a second picture (CIPA DC-007) that is no preview or grey depth map."""
+    if not isinstance(image, MpoImagePlugin.MpoImageFile) or not image.mpinfo:
+        return False
+    width = image.width
+    for number, entry in enumerate(image.mpinfo[MP_ENTRIES][1:], 1):
+        if "Thumbnail" not in entry["Attribute"]["MPType"]:
+            with suppress(*PILLOWS_ERRORS):  # editors keep the list, and drop the pictures
+                image.seek(number)
+                if image.mode == "RGB" and image.width > width / 2:
+                    return True
+    return False
 
 
 def _webp_size(start: bytes) -> tuple[int, int]:

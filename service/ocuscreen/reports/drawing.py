@@ -9,7 +9,7 @@ from PIL import ImageDraw, ImageFont
 
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import DISCLAIMER, ImageResult
+from ocuscreen.domain.results import DISCLAIMER, SIDE_CAVEAT, ImageResult, is_side_judged
 from ocuscreen.domain.vocabulary import Status, Triage
 
 CAPTION_PX, MARGIN_PX = 170, 14
@@ -57,8 +57,9 @@ def caption(
     draw.text((MARGIN_PX + 28, top), headline, "white", ImageFont.load_default(22))
     first = [f"Probability {result.probability:.2f}", f"uncertainty {result.uncertainty:.2f}"]
     failed = "" if image.quality.gradable else " The image failed the quality gate."
+    judged = f" {SIDE_CAVEAT}." if is_side_judged(image) else ""
     lines = [
-        f"{', '.join([*first, *figures])}.{failed}",
+        f"{', '.join([*first, *figures])}.{failed}{judged}",
         *textwrap.wrap(" ".join(notes), 130, max_lines=3),
         f"The automated result; the {status} report prevails. {DISCLAIMER}"
         if status

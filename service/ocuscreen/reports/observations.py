@@ -15,11 +15,13 @@ from ocuscreen.domain.findings import (
 from ocuscreen.domain.results import (
     DISCLAIMER,
     OEDEMA_CAVEAT,
+    SIDE_CAVEAT,
     FindingResult,
     ImageResult,
     Screening,
     deciding,
     evidence,
+    is_side_judged,
     largest_cdr,
     not_assessed,
     staged,
@@ -157,6 +159,8 @@ def _eye_observations(
     yield _private("eye_status", EyeStatus.ASSESSED if grades else status)
     if images:
         yield Observation(IMAGE_QUALITY, USABLE if gradable else UNUSABLE)
+    if is_side_judged(*images):
+        yield Observation(Code.private("side_source", "Source of laterality"), SIDE_CAVEAT)
     if (cdr := largest_cdr(images)) is not None:
         yield Observation(VERTICAL_CDR, cdr)
     if amd := staged(images):

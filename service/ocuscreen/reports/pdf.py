@@ -15,9 +15,11 @@ from ocuscreen.domain.context import Patient
 from ocuscreen.domain.findings import Finding, listed
 from ocuscreen.domain.results import (
     DISCLAIMER,
+    SIDE_CAVEAT,
     Screening,
     deciding,
     evidence,
+    is_side_judged,
     not_assessed,
     position_in,
 )
@@ -168,6 +170,7 @@ def _eye(screening: Screening, place: str, positions: Sequence[int]) -> dict[str
     unassessed = [f for f in not_assessed(images) if f not in marks and f not in results]
     notes = [
         *([f"Vertical cup-to-disc ratio {shown.disc.vertical_cdr:.2f}"] if shown.disc else []),
+        *([SIDE_CAVEAT] if is_side_judged(*images) else []),
         *(words(problem.advice) for problem in shown.quality.problems),
         *([f"Not assessed: {listed(unassessed)}"] if unassessed else []),
     ]

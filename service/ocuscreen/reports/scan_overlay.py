@@ -54,12 +54,13 @@ def draw_scan_overlay(
 
 
 def _views(pixels: Pixels, picture: Picture, heats: list[ScanHeat]) -> tuple[Pixels, Floats]:
-    """Returns the rows that hold the retina, and the heat map warped back along its curve."""
+    """Returns the part that holds the retina, and the heat map warped back along its curve."""
     band, scale = heats[0], len(pixels) / picture.height
     first = int(np.clip((min(band.top) - 0.1 * band.depth) * scale, 0, len(pixels) - 1))
     last = int(np.clip((max(band.top) + 1.1 * band.depth) * scale, first + 1, len(pixels)))
-    plain = resize(pixels[first:last], SCAN_WIDTH_PX, SCAN_HEIGHT_PX)
-    xs = (np.arange(SCAN_WIDTH_PX) + 0.5) * picture.width / SCAN_WIDTH_PX
+    left, right = round(band.left * scale), round(band.right * scale)
+    plain = resize(pixels[first:last, left : max(right, left + 1)], SCAN_WIDTH_PX, SCAN_HEIGHT_PX)
+    xs = band.left + (np.arange(SCAN_WIDTH_PX) + 0.5) * (band.right - band.left) / SCAN_WIDTH_PX
     ys = (first + (np.arange(SCAN_HEIGHT_PX) + 0.5) * (last - first) / SCAN_HEIGHT_PX) / scale
     level = scan_levels(heats, xs, ys)
     return np.broadcast_to(np.atleast_3d(plain), (*level.shape, 3)).copy(), level

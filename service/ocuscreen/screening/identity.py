@@ -69,7 +69,7 @@ def placed(image: ImageResult, source: Sequence[File], context: Context) -> Imag
     header = source[(image.deciding_frame or 1) - 1 if len(source) > 1 else 0].header
     claims: list[tuple[Eye | None, EyeSource | None]] = [
         *((context.eyes.get(file.name), EyeSource.CALLER) for file in source),
-        (header.eye if header else None, EyeSource.TAGS),
+        (header.eye if header and not _is_overruled(header, image) else None, EyeSource.TAGS),
     ]
     eye, told_by = next((claim for claim in claims if claim[0]), (image.eye, image.eye_source))
     dicom = header.source if header else None
@@ -77,3 +77,8 @@ def placed(image: ImageResult, source: Sequence[File], context: Context) -> Imag
     return image.model_copy(
         update={"eye": eye, "eye_source": told_by, "dicom": dicom, "camera": camera}
     )
+
+
+def _is_overruled(header: "Header", image: ImageResult) -> bool:
+    """Whether only free text names the eye, and the pixels show the other."""
+    return header.is_eye_described and image.eye not in (None, header.eye)

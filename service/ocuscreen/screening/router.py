@@ -4,7 +4,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from ocuscreen.domain.quality import Problem, refused
 from ocuscreen.domain.vocabulary import Modality
+from ocuscreen.imaging.layout import scans_within
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.inference.oct import OctDescription, rules_of
@@ -46,6 +48,16 @@ class Router:
         self, picture: Picture, first: FundusReading, workers: Executor | None = None
     ) -> Routed[Any]:
         """Reads the picture further if its first reading says that another pipeline should."""
+        panels = [] if picture.frames else scans_within(picture.pixels, self.first.may_be_scan)
+        scans = [self.oct.read(replace(picture, panel=panel)) for panel in panels]
+        scans = [scan for scan in scans if scan.shows_retina]
+        if len(scans) > 1:
+            several = refused(Problem.SEVERAL_PICTURES)
+            return Routed(
+                self.first, FundusReading(Modality.OTHER, several, first.width, first.height)
+            )
+        if scans and not picture.has_others:
+            return Routed(self.oct, scans[0])
         if self.may_be_scan(picture, first):
             scan, looks_like_one = self.oct.read(picture, workers), first.modality == Modality.OCT
             if scan.shows_retina or (looks_like_one and picture.frames):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ocuscreen.domain.amd import Amd, Biomarker
 from ocuscreen.domain.context import Clinical
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import ImageResult, Screening, deciding, staged
+from ocuscreen.domain.results import ImageResult, Screening, deciding, is_side_judged, staged
 from ocuscreen.domain.vocabulary import Eye, EyeStatus, Modality, Triage, side_of
 from ocuscreen.reports.summary import FindingSummary, summarise
 from ocuscreen.review.marks import (
@@ -41,6 +41,8 @@ class View:
     is_first: bool
     result: ImageResult | None
     heats: list[Heat]
+    is_side_judged: bool
+    """Said of a blind case too: it is no finding, and the reader may see that it is wrong."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,17 @@ def _view(position: int, image: ImageResult, frames: int, is_first: bool, is_hid
     frame = (result and result.deciding_frame) or frames // 2 + 1
     heats = _heats(result) if result else []
     size = image.width, image.height
-    return View(position, image.modality.heading, *size, frames, frame, is_first, result, heats)
+    return View(
+        position,
+        image.modality.heading,
+        *size,
+        frames,
+        frame,
+        is_first,
+        result,
+        heats,
+        is_side_judged(image),
+    )
 
 
 def _heats(image: ImageResult) -> list[Heat]:

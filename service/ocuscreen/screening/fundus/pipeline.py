@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import Executor
 
-from ocuscreen.domain.arrays import Floats
+from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.quality import Problem, Quality
 from ocuscreen.domain.results import FindingResult, HeatMap, ImageResult
@@ -24,6 +24,9 @@ class FundusPipeline:
 
     def read(self, picture: Picture, workers: Executor | None = None) -> FundusReading:
         return self._reader(picture, workers)
+
+    def may_be_scan(self, pixels: Pixels) -> bool:
+        return self._reader.may_be_scan(pixels)
 
     def result(self, reading: FundusReading, task: Task, *, grade_all: bool) -> ImageResult:
         description = self._description.for_group(task.group)

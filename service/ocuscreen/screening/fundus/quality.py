@@ -4,7 +4,6 @@ Each physical measure is taken at a fixed scale of the eye, not of the sensor, a
 detail that compression removes. So one limit serves every camera and file size.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -90,16 +89,6 @@ def measure_disc(crop: Pixels, diameter_px: float) -> DiscMeasures:
     )
 
 
-def shows_several_fields(patches: Sequence[Pixels]) -> bool:
-    """Whether photographs are laid side by side, of which only the largest would be read."""
-    areas = [
-        cv2.contourArea(patch)
-        for patch in patches[:2]
-        if cv2.contourArea(patch) > 0.7 * np.pi * cv2.minEnclosingCircle(patch)[1] ** 2
-    ]
-    return len(areas) == 2 and areas[1] > areas[0] / 4
-
-
 @dataclass(frozen=True)
 class FieldMeasures:
     """The whole picture: what the gate's network made of it, and its physical measures."""
@@ -109,6 +98,8 @@ class FieldMeasures:
     exposure: Exposure
     side_px: float
     """In the full-size image."""
+    is_glimpse: bool
+    """The field is a small part of the picture, as when only a disc or a reflection is lit."""
 
 
 def may_be_fundus(chance: float, exposure: Exposure, gate: FundusGate) -> bool:
@@ -141,7 +132,10 @@ def grade(field: FieldMeasures, disc: DiscMeasures | None, described: FundusDesc
         del retina[Problem.TOO_FEW_PIXELS], retina[Problem.SHADOW]  # the framing comes first
     if faults := _faults(whole):
         # What cannot be seen cannot be said to be out of frame.
-        faults = [Problem.TOO_FEW_PIXELS] if field.side_px < gate.min_field_px / 2 else faults
+        if field.is_glimpse:
+            faults = [Problem.TOO_DARK]
+        elif field.side_px < gate.min_field_px / 2 and Problem.TOO_DARK not in faults:
+            faults = [Problem.TOO_FEW_PIXELS]
         return Quality(gradable=False, score=score_of(min(whole.values())), problems=faults)
     parts = {
         (Finding.GLAUCOMA,): _disc_headroom(disc, gate),

@@ -8,6 +8,7 @@ from ocuscreen.domain.quality import Features, Problem, Quality, refused
 from ocuscreen.domain.vocabulary import Eye, Modality
 from ocuscreen.imaging.enhance import ENHANCEMENTS
 from ocuscreen.imaging.geometry import Square, cut, field_around, lit_patches, resize
+from ocuscreen.imaging.layout import on_black, shows_several_photographs
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.fundus import FundusDescription
 from ocuscreen.inference.runtime import Runner
@@ -20,7 +21,6 @@ from ocuscreen.screening.fundus.quality import (
     may_be_fundus,
     measure_disc,
     measure_exposure,
-    shows_several_fields,
     why_not_fundus,
 )
 from ocuscreen.screening.pipeline import Clock
@@ -84,16 +84,26 @@ class FundusReader:
             return replace(reading, retina=pending.result())
         return replace(reading, retina=self._read_retina(*gated.retina) if gated.retina else None)
 
+    def may_be_scan(self, pixels: Pixels) -> bool:
+        """Whether a part of a picture looks like a B-scan."""
+        view = cut(pixels, Square.around(pixels), self._sizes.whole_px)
+        chances = self._run("whole", pixels=view)["modality"]
+        scan = chances[self._described.outputs.modality.index(Modality.OCT)]
+        return bool(scan >= self._gate.possible_oct_chance)
+
     def _run(self, graph: str, **inputs: Pixels | Floats) -> dict[str, Floats]:
         outputs = self._networks.run(graph, **{name: row[None] for name, row in inputs.items()})
         return {name: rows[0] for name, rows in outputs.items()}
 
     def _gate_whole(self, picture: Picture) -> _Gated:
+        picture = replace(picture, pixels=on_black(picture.pixels))
         sizes, patches = self._sizes, lit_patches(picture.pixels)
         field = field_around(patches, picture.pixels).snapped()
         view = cut(picture.pixels, field, sizes.retina_px)
         seen = self._run("whole", pixels=resize(view, sizes.whole_px, sizes.whole_px))
         size, exposure = (picture.width, picture.height), measure_exposure(view)
+        if picture.has_others or shows_several_photographs(picture.pixels, patches):
+            return _Gated(FundusReading(Modality.FUNDUS, refused(Problem.SEVERAL_PICTURES), *size))
         looks = Features(
             brightness=round(exposure.brightness, 1),
             contrast=round(exposure.variation, 1),
@@ -108,8 +118,7 @@ class FundusReader:
             )
             refusal = refused(problem)
             return _Gated(FundusReading(modality, refusal, *size, oct_chance=scan, looks=looks))
-        is_wide = picture.is_wide_field or seen["wide_field"] > self._gate.max_wide_field_chance
-        if is_wide or shows_several_fields(patches):
+        if picture.is_wide_field or seen["wide_field"] > self._gate.max_wide_field_chance:
             return _Gated(FundusReading(Modality.FUNDUS, refused(Problem.WIDE_FIELD), *size))
 
         disc = field.part(*seen["disc"].tolist())
@@ -122,7 +131,11 @@ class FundusReader:
             looks = looks.with_measures(sharpness=measures.sharpness, disc_size=share)
         quality = grade(
             FieldMeasures(
-                float(seen["gradable"]), float(seen["macula_in_view"]), exposure, whole.side
+                float(seen["gradable"]),
+                float(seen["macula_in_view"]),
+                exposure,
+                whole.side,
+                is_glimpse=field.side < min(picture.pixels.shape[:2]) / 2,
             ),
             measures,
             self._described,

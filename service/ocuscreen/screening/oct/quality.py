@@ -7,6 +7,9 @@ from ocuscreen.domain.quality import Problem, Quality, refused, score_of
 from ocuscreen.inference.oct import OPTIC_DISC, OctGate
 from ocuscreen.screening.oct.reader import FrameReading, ScanReading
 
+CALLED_DISC_LOGITS = 2
+"""What a protocol's name is worth as evidence: odds of about 7 to 1."""
+
 
 def grade_frame(frame: FrameReading, gate: OctGate) -> Quality:
     if not frame.shows_retina:
@@ -28,9 +31,13 @@ def grade_frame(frame: FrameReading, gate: OctGate) -> Quality:
 
 
 def is_disc_scan(scan: ScanReading, grades: Sequence[Quality], gate: OctGate) -> bool:
-    """Whether the tags say so, or a disc lies near the middle and not to one side."""
+    """Whether the codes say so, or a disc lies near the middle and not to one side.
+
+    Free text only lowers the evidence that is asked of the pixels.
+    """
+    least_logit = gate.disc_logit - CALLED_DISC_LOGITS * scan.called_disc
     crossing = sum(
-        bool(grade.gradable and frame.logits[OPTIC_DISC].mean() > gate.disc_logit)
+        bool(grade.gradable and frame.logits[OPTIC_DISC].mean() > least_logit)
         for frame, grade in zip(scan.frames, grades, strict=True)
     )
     return scan.tagged_as_disc or crossing >= max(

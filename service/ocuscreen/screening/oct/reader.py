@@ -45,6 +45,8 @@ class ScanReading:
     tagged_as_disc: bool
     width: int
     height: int
+    called_disc: bool = False
+    """By the file's free text."""
 
     @property
     def shows_retina(self) -> bool:
@@ -60,22 +62,28 @@ class ScanReader:
 
         `workers` must not be the pool that runs this call.
         """
-        scans = picture.frames or [picture.pixels]
+        panel = picture.panel
+        scans = picture.frames or [panel.of(picture.pixels) if panel else picture.pixels]
         shrink = 1.0 if picture.frames else picture.shrink
+        corner = (panel.left, panel.top) if panel else (0, 0)
         parts = (workers.map if workers else map)(
-            lambda start: self._read(scans[start : start + FRAMES_AT_ONCE], shrink),
+            lambda start: self._read(scans[start : start + FRAMES_AT_ONCE], corner, shrink),
             range(0, len(scans), FRAMES_AT_ONCE),
         )
         frames = list(chain.from_iterable(parts))
-        return ScanReading(frames, picture.is_disc_scan, picture.width, picture.height)
+        return ScanReading(
+            frames, picture.is_disc_scan, picture.width, picture.height, picture.is_called_disc_scan
+        )
 
-    def _read(self, scans: Sequence[Pixels], shrink: float) -> list[FrameReading]:
+    def _read(
+        self, scans: Sequence[Pixels], corner: tuple[int, int], shrink: float
+    ) -> list[FrameReading]:
         found = [self._flat(scan) for scan in scans]
         views = np.stack([levelled(flat, retina) for flat, retina in found])
         outputs, names = self._networks.run(GRAPH, scans=views), self._description.outputs
         return [
             FrameReading(
-                band=retina.band.scaled(shrink),
+                band=retina.band.moved(*corner).scaled(shrink),
                 thickness_px=retina.thickness_px * shrink,
                 coverage=retina.coverage,
                 contrast=retina.peak - retina.background,
