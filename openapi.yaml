@@ -10,7 +10,15 @@ paths:
       tags:
       - screenings
       summary: Screen
-      description: Screens one patient's images. What is acknowledged is already stored.
+      description: 'Screens one patient''s images. What is acknowledged is already
+        stored.
+
+
+        They join the patient''s visit that has the same order, accession number or
+        study, or for which a
+
+        clinician has asked for a retake. The answer is then that screening''s next
+        revision.'
       operationId: screen
       security:
       - HTTPBearer: []
@@ -302,6 +310,609 @@ paths:
                 context:
                   type: string
                   description: 'JSON: the patient, the order and the eyes'
+  /v1/screenings/{screening_id}/images:
+    post:
+      tags:
+      - screenings
+      summary: Add Images
+      description: Adds pictures to a visit, and gives its next revision.
+      operationId: add_images
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: A repeat gives the first's screening
+          title: Idempotency-Key
+        description: A repeat gives the first's screening
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+          description: '`respond-async` gives a 202'
+          title: Prefer
+        description: '`respond-async` gives a 202'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Screening'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '202':
+          description: Stored, and not yet screened. Poll `Location`
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pending'
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '421':
+          description: Misdirected Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '429':
+          description: Too Many Requests
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - images
+              additionalProperties: false
+              properties:
+                images:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  description: One patient's files
+                context:
+                  type: string
+                  description: 'JSON: the patient, the order and the eyes'
+  /v1/screenings/{screening_id}/images/{position}/remove:
+    post:
+      tags:
+      - screenings
+      summary: Remove Image
+      description: Takes a stray picture out of a visit. One that shows disease needs
+        the `review` role.
+      operationId: remove_image
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: position
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 0
+          title: Position
+      - name: screening_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Screening Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Justification'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Screening'
+        '400':
+          description: Bad Request
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '413':
+          description: Request Entity Too Large
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '422':
+          description: Unprocessable Entity
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '503':
+          description: Service Unavailable
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '404':
+          description: Not Found
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                properties:
+                  type:
+                    default: about:blank
+                    title: Type
+                    type: string
+                  title:
+                    title: Title
+                    type: string
+                  status:
+                    title: Status
+                    type: integer
+                  detail:
+                    title: Detail
+                    type: string
+                  code:
+                    title: Code
+                    type: string
+                required:
+                - title
+                - status
+                - detail
+                - code
+                title: ProblemDocument
+                type: object
+        '204':
+          description: Done; the result is hidden
   /v1/screenings:
     get:
       tags:
@@ -6706,6 +7317,7 @@ components:
       - release
       - withdraw
       - reassign
+      - remove_image
       - delete_images
       - erase
       - back_up
@@ -6946,10 +7558,12 @@ components:
       type: string
       enum:
       - no_referral
+      - undetermined
       - retake
       - refer
       title: Decision
-      description: What happens to the patient.
+      description: What happens to the patient. Of several, the last in this list
+        prevails.
     Delivery:
       properties:
         screening_id:
@@ -7115,6 +7729,13 @@ components:
       - erased
       - other_issuers
       title: Erasure
+    Exclusion:
+      type: string
+      enum:
+      - superseded
+      - removed
+      title: Exclusion
+      description: Why a picture does not count towards its visit's result.
     Eye:
       type: string
       enum:
@@ -7424,6 +8045,9 @@ components:
       - changed_resend
       - after_withdrawal
       - old_study
+      - other_identity
+      - mixed_dates
+      - future_capture
       title: FlagKind
     Forecast:
       properties:
@@ -7561,6 +8185,23 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Features'
           - type: 'null'
+        captured_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Captured At
+        added_in:
+          type: integer
+          title: Added In
+          description: The first revision that could hold it.
+          default: 1
+        excluded:
+          anyOf:
+          - $ref: '#/components/schemas/Exclusion'
+          - type: 'null'
+          description: An excluded picture keeps its position and its quality, and
+            has no findings.
       additionalProperties: false
       type: object
       required:
@@ -8158,6 +8799,7 @@ components:
       - lens_opaque
       - looks_like_other_eye
       - absent_eye_sent
+      - unread
       - unreadable
       - not_received
       - not_identified
@@ -8165,9 +8807,14 @@ components:
       - decoding_failed
       - other_patient
       - mixed_study
+      - other_identity
+      - mixed_dates
+      - future_capture
       - changed_resend
       - after_withdrawal
       - reopened
+      - retake_answered
+      - standing_referral
       - present
       - graded
       - provisional
@@ -8305,6 +8952,11 @@ components:
           description: It differs from what stood before, in the decision, the urgency
             or a finding.
           default: false
+        revision_seen:
+          type: integer
+          title: Revision Seen
+          description: The one that they looked at.
+          default: 1
         reopened:
           type: boolean
           title: Reopened

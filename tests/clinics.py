@@ -44,7 +44,7 @@ class Clinic:
                     models=models,
                 )
                 first = released(first, None, self.release, held=False)
-                studies.add_request(connection, Study(first.id), [StoredFile("key", "x", None)])
+                studies.add(connection, Study(first.id), [StoredFile("key", "x", None)])
                 results.add_revision(connection, first)
                 case = case_of(first, None, self.release, audit_share=float(audited))
                 cases.put(connection, case, None)

@@ -17,7 +17,7 @@ def stored(archive, *states, **fields):
     result = screening(image("left"), id=str(uuid.uuid4()), **fields)
     with archive.storing() as put, archive.engine.begin() as connection:
         file = StoredFile(put(io.BytesIO(b"pixels")), "x", None)
-        studies.add_request(connection, Study(result.id, settled_count=1), [file])
+        studies.add(connection, Study(result.id, settled_count=1), [file])
         for revision, state in enumerate(states, 1):
             results.add_revision(connection, result.model_copy(update={"revision": revision}))
             key = {"screening_id": result.id, "revision": revision, "destination": "emr"}

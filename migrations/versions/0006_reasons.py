@@ -18,6 +18,7 @@ FIXED: dict[str, dict[str, Any]] = {
         "code": "child",
         "values": {"years": 18},
         "triage": "red",
+        "decision": "undetermined",
     },
     "An image was also received under another patient": {"code": "other_patient"},
     "The study also holds images of another patient": {"code": "mixed_study"},

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import NotFound, OcuscreenError, UnreadableImage
+from ocuscreen.domain.identity import is_same_person
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Modality
 from ocuscreen.imaging.content import MAX_FILE_BYTES
@@ -18,7 +19,6 @@ from ocuscreen.imaging.file import File, images_of, picture_of_series, requested
 from ocuscreen.imaging.raster import is_overlay, save_overlay
 from ocuscreen.progress import tracked
 from ocuscreen.reports.overlay import draw_fluorescence, draw_overlay
-from ocuscreen.screening.identity import is_same_person
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from ocuscreen.settings import Settings

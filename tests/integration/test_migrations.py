@@ -1,6 +1,7 @@
 """Rows as release 1.0.0 wrote them, brought up to date."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from alembic import command
@@ -10,7 +11,7 @@ from sqlalchemy import MetaData, insert
 from ocuscreen.domain.review import Opinion
 from ocuscreen.resources import shipped
 from ocuscreen.review.signing import signed
-from ocuscreen.store import deliveries, results
+from ocuscreen.store import deliveries, matching, results, studies
 from ocuscreen.store.database import open_database
 from tests.results import image, screening, with_grade
 
@@ -73,3 +74,32 @@ def test_an_unsent_report_keeps_its_urgency_and_its_age(upgraded):
         assert (
             deliveries.oldest_pending_us(connection, "emr") == result.created_at.timestamp() * 1e6
         )
+
+
+def test_a_stored_request_keeps_its_key_and_its_labels_and_can_be_joined(upgraded):
+    before = screening(image("left"), order_number="O-1")
+    rows = as_released(before)
+    context = {"patient": {"id": "P-1"}, "eyes": {"image.jpg": "left"}, "camera": "Van"}
+    rows["screenings"][0] |= {
+        "patient_id": "P-1",
+        "images_at_us": 1,
+        "submitted_by": "emr",
+        "context": json.dumps(context),
+        "request_key": "key",
+        "request_digest": "digest",
+    }
+    file = {"screening_id": before.id, "position": 0, "key": "k", "name": "image.jpg"}
+    with upgraded(**rows, files=[file | {"patient_id": "P-1"}]) as connection:
+        (stored,) = studies.files_of(connection, before.id)
+        request = studies.request_with(connection, "key")
+        new = replace(stored, captured_at=before.taken_at.isoformat())
+        found = matching.visits_for(
+            connection, before.patient, studies.identifiers_in([new]), pushed=False
+        )
+    assert (stored.eye, stored.camera, stored.order_number) == ("left", "Van", "O-1")
+    assert (request.screening_id, request.submitted_by, request.digest) == (
+        before.id,
+        "emr",
+        "digest",
+    )
+    assert [(each.study.id, each.study.told.eyes) for each in found] == [(before.id, {})]

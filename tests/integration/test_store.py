@@ -10,7 +10,6 @@ from sqlalchemy import create_engine, inspect
 from sqlalchemy.exc import IntegrityError
 
 from ocuscreen.access.keys import Keys
-from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidRequest, InvalidSettings, NotFound, WrongState
 from ocuscreen.domain.vocabulary import Role
 from ocuscreen.resources import shipped
@@ -50,14 +49,14 @@ def test_a_database_from_a_newer_version_is_refused_and_not_altered(engine, site
 
 def test_a_name_with_a_nul_in_it_is_stored(engine):
     with engine.begin() as connection:
-        studies.add_request(connection, Study("one"), [StoredFile("key", "od\0.jpg", None)])
+        studies.add(connection, Study("one"), [StoredFile("key", "od\0.jpg", None)])
         assert studies.files_of(connection, "one")[0].name.endswith(".jpg")
 
 
 def test_a_revision_is_added_and_never_replaced(engine):
     first, second = screening(image("left")), screening(image("left", "positive"), revision=2)
     with engine.begin() as connection:
-        studies.add_request(connection, Study(first.id), [StoredFile("key", "x", None)])
+        studies.add(connection, Study(first.id), [StoredFile("key", "x", None)])
         results.add_revision(connection, first)
         results.add_revision(connection, second)
         assert results.find(connection, first.id, 1) == first
@@ -66,17 +65,6 @@ def test_a_revision_is_added_and_never_replaced(engine):
         with pytest.raises(IntegrityError) as refusal:
             results.add_revision(connection, first)
     assert "P-1" not in str(refusal.value), "an error's text goes to the log"
-
-
-def test_a_study_is_reported_once_and_only_with_all_its_files(engine):
-    with engine.begin() as connection:
-        seen = []
-        for name in "ab":
-            study = next(studies.of_patient_in_study(connection, "1.2.3", Patient(id="P-1")))
-            studies.add_file(connection, study, StoredFile(name, name, None, name, "{}"))
-            seen.append(studies.find(connection, study.id))
-        claims = [studies.settle(connection, study) for study in (*seen, seen[1])]
-        assert claims == [False, True, False]
 
 
 def test_results_stored_by_the_first_version_survive_the_migration(tmp_path):

@@ -37,7 +37,7 @@ def case(kind, hours=0, release=Release.REVIEW, share=0, id_=None, **patient):
 def file(connection, *filed):
     for each in filed:
         study = Study(each.screening_id, settled_count=1)
-        studies.add_request(connection, study, [StoredFile("key", "x", None)])
+        studies.add(connection, study, [StoredFile("key", "x", None)])
         cases.put(connection, each, None)
 
 

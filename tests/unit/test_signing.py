@@ -15,9 +15,10 @@ from ocuscreen.domain.review import Act, Opinion
 from ocuscreen.domain.vocabulary import Eye, Release
 from ocuscreen.reports.oru import oru
 from ocuscreen.review.release import released
+from ocuscreen.review.retakes import wanted_again
 from ocuscreen.review.second_reading import gravity
 from ocuscreen.review.signing import signed
-from ocuscreen.review.worklist import case_of, wanted_again
+from ocuscreen.review.worklist import case_of
 from ocuscreen.screening.triage import triage
 from tests.results import disc_centred, image, screening, with_grade
 

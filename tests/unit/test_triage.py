@@ -50,7 +50,7 @@ def test_the_first_reason_is_of_the_worse_eye(right, left):
 
 def test_one_eye_alone_does_not_make_a_patient_green():
     verdict = triage([image("right")], NAMED)
-    assert (verdict.decision, verdict.triage) == ("no_referral", "yellow")
+    assert (verdict.decision, verdict.triage) == ("retake", "yellow")
     assert verdict.eyes["left"].status == "not_received"
     assert "glaucoma" in verdict.eyes["left"].not_assessed
     assert "Left eye: no image received" in verdict.reasons
@@ -79,7 +79,7 @@ def test_a_good_retake_settles_its_eye_but_not_an_image_of_unknown_side():
 
 def test_an_unreadable_image_keeps_the_study_out_of_green():
     verdict = triage([image("right", "unreadable"), image("right"), image("left")], NAMED)
-    assert (verdict.decision, verdict.triage) == ("no_referral", "yellow")
+    assert (verdict.decision, verdict.triage) == ("retake", "yellow")
 
 
 def test_a_picture_of_the_other_eye_is_said_to_be_one():
@@ -133,7 +133,7 @@ def test_a_disc_centred_and_a_macula_centred_photograph_together_cover_an_eye():
     assert verdict(disc_centred("right"), macula_centred("right")).triage == "green"
     for half, unseen in ((disc_centred, "amd"), (macula_centred, "glaucoma")):
         alone = verdict(half("right"))
-        assert (alone.decision, alone.triage) == ("no_referral", "yellow")
+        assert (alone.decision, alone.triage) == ("retake", "yellow")
         assert unseen in alone.eyes["right"].not_assessed
         assert any("not in view; centre it" in reason for reason in alone.reasons)
 
@@ -165,9 +165,11 @@ def test_a_clear_retake_cancels_only_a_cataract_seen_through_blur(first, decisio
 
 
 @pytest.mark.parametrize("others", [[], [image("right")]])
-def test_a_wide_field_image_is_never_green_and_never_retaken(others):
+def test_a_wide_field_image_is_never_no_referral(others):
     verdict = triage([image("right", "wide_field"), *others, image("left")], NAMED)
-    assert (verdict.decision, verdict.triage) == ("no_referral", "yellow" if others else "red")
+    assert (verdict.decision, verdict.triage) == (
+        ("undetermined", "yellow") if others else ("retake", "red")
+    )
     assert any("outside the intended use" in reason for reason in verdict.reasons)
 
 
@@ -175,8 +177,8 @@ def test_a_wide_field_image_is_never_green_and_never_retaken(others):
     ("age", "right", "decision", "colour"),
     [
         (18, "green", "no_referral", "green"),
-        (17, "green", "no_referral", "red"),
-        (17, "blur", "no_referral", "red"),
+        (17, "green", "undetermined", "red"),
+        (17, "blur", "undetermined", "red"),
         (17, "positive", "refer", "red"),
     ],
 )

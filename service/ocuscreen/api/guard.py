@@ -4,6 +4,7 @@ FastAPI reads a body before it runs a route's dependencies, so as a dependency t
 let anyone fill the memory.
 """
 
+import re
 import time
 
 import anyio
@@ -25,7 +26,9 @@ STALLED_SECONDS, SLOWEST_BYTES_PER_SECOND = 60, 8 * 1024
 OPEN_PATHS = {"/healthz", "/readyz", "/metrics", "/openapi.json"}
 KEYED_PATHS = "/v1/"
 """The rest are pages, which check their own cookie and read no upload before they have."""
-UPLOAD_PATHS = ("/v1/screen", "/v1/dicomweb/studies", "/camera")
+UPLOAD_PATHS = re.compile(
+    r"(/v1/screen|/v1/screenings/[^/]+/images|/v1/dicomweb/studies|/camera)(/|$)"
+)
 log = structlog.get_logger()
 
 
@@ -55,7 +58,7 @@ class Guard:
         headers = Headers(scope=scope)
         is_upload = (
             scope["method"] == "POST"
-            and any(f"{scope['path']}/".startswith(f"{path}/") for path in UPLOAD_PATHS)
+            and bool(UPLOAD_PATHS.match(scope["path"]))
             and headers.get("content-type", "").lower().startswith("multipart/")
         )
         limit = MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES

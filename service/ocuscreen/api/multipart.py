@@ -16,7 +16,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from ocuscreen.domain.errors import TooLarge
-from ocuscreen.workflows.intake import MAX_STUDY_OBJECTS
+from ocuscreen.domain.visit import MAX_VISIT_FILES
 
 
 @dataclass
@@ -72,8 +72,8 @@ class _Writer:
         )
 
     def _begin(self) -> None:
-        if len(self.parts) == MAX_STUDY_OBJECTS:
-            raise TooLarge(f"the request is past the limit of {MAX_STUDY_OBJECTS:,} files")
+        if len(self.parts) == MAX_VISIT_FILES:
+            raise TooLarge(f"the request is past the limit of {MAX_VISIT_FILES:,} files")
         self.parts.append(Part(self._folder / str(len(self.parts))))
         self.parts[-1].path.touch()
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Header, Query, Request
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import Path as PathParameter
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
@@ -18,13 +19,15 @@ from ocuscreen.api.problems import describe, documented
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import Forbidden, InvalidRequest, NotFound, TooLarge
 from ocuscreen.domain.results import Screening
-from ocuscreen.domain.vocabulary import Triage
+from ocuscreen.domain.vocabulary import Role, Triage
 from ocuscreen.store import cases
 from ocuscreen.store.audit import Action
 from ocuscreen.store.deliveries import Delivery
 from ocuscreen.store.results import Search, cursor_of
 from ocuscreen.workflows.archive import Archive, Pending
+from ocuscreen.workflows.corrections import Justification
 from ocuscreen.workflows.intake import Submission
+from ocuscreen.workflows.service import Service
 
 FORM_TYPE = "multipart/form-data"
 FORM: dict[str, Any] = {
@@ -110,29 +113,99 @@ def _answer(outcome: Screening | Pending, **headers: str) -> Screening | JSONRes
     return JSONResponse(outcome.model_dump(), 202, headers)
 
 
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=255, description="A repeat gives the first's screening")
+]
+Prefer = Annotated[list[str] | None, Header(description="`respond-async` gives a 202")]
+FORM_BODY = {"requestBody": {"required": True, "content": {FORM_TYPE: {"schema": FORM}}}}
+
+
 @router.post(
     "/screen",
     response_model=Screening,
     responses=QUEUED | documented(409, 421, 429),
-    openapi_extra={"requestBody": {"required": True, "content": {FORM_TYPE: {"schema": FORM}}}},
+    openapi_extra=FORM_BODY,
 )
 async def screen(
     request: Request,
     service: TheService,
     caller: Submitter,
-    idempotency_key: Annotated[
-        str | None, Header(max_length=255, description="A repeat gives the first's screening")
-    ] = None,
-    prefer: Annotated[list[str] | None, Header(description="`respond-async` gives a 202")] = None,
+    idempotency_key: IdempotencyKey = None,
+    prefer: Prefer = None,
 ) -> Screening | JSONResponse:
-    """Screens one patient's images. What is acknowledged is already stored."""
+    """Screens one patient's images. What is acknowledged is already stored.
+
+    They join the patient's visit that has the same order, accession number or study, or for which a
+    clinician has asked for a retake. The answer is then that screening's next revision.
+    """
+    return await _submit(request, service, caller, idempotency_key, prefer, None)
+
+
+def _own(archive: TheArchive, caller: Submitter, screening_id: str) -> str:
+    archive.outcome(screening_id, submitted_by=only_own(caller))
+    return screening_id
+
+
+OwnId = Annotated[str, Depends(_own)]
+"""The id in the address, if it is of a screening that the caller may change."""
+
+
+@router.post(
+    "/screenings/{screening_id}/images",
+    response_model=Screening,
+    responses=QUEUED | documented(404, 409, 421, 429),
+    openapi_extra=FORM_BODY,
+)
+async def add_images(
+    request: Request,
+    service: TheService,
+    caller: Submitter,
+    visit: OwnId,
+    idempotency_key: IdempotencyKey = None,
+    prefer: Prefer = None,
+) -> Screening | JSONResponse:
+    """Adds pictures to a visit, and gives its next revision."""
+    return await _submit(request, service, caller, idempotency_key, prefer, visit)
+
+
+@router.post(
+    "/screenings/{screening_id}/images/{position}/remove",
+    response_model=Screening,
+    responses=documented(403, 404, 409) | {204: {"description": "Done; the result is hidden"}},
+)
+def remove_image(
+    service: TheService,
+    caller: Submitter,
+    visit: OwnId,
+    position: Annotated[int, PathParameter(ge=0)],
+    why: Justification,
+) -> Screening | Response:
+    """Takes a stray picture out of a visit. One that shows disease needs the `review` role."""
+    is_reader = caller.role.includes(Role.REVIEW)
+    screening = service.corrections.remove_image(
+        visit, position, why.reason, caller.name, is_reader=is_reader
+    )
+    is_shown = visible(service.archive, caller, [screening])
+    return with_links(screening) if is_shown else Response(status_code=204)
+
+
+async def _submit(
+    request: Request,
+    service: Service,
+    caller: Caller,
+    idempotency_key: str | None,
+    prefer: list[str] | None,
+    screening_id: str | None,
+) -> Screening | JSONResponse:
     if not (boundary := boundary_of(request, FORM_TYPE)):
         raise InvalidRequest(f"images: send one or more files, as {FORM_TYPE}")
     waits = "respond-async" not in re.split(r"[\s,;]+", " ".join(prefer or []).lower())
     key = idempotency_key and idempotency_key.strip('"')  # the header's draft standard quotes it
 
     def submit(parts: list[Part]) -> Screening | Pending:
-        return service.intake.submit(Submission(*_form(parts), caller.name, key, waits))
+        return service.intake.submit(
+            Submission(*_form(parts), caller.name, key, waits, screening_id)
+        )
 
     async with parts_of(request, boundary) as parts:
         # Its own threads: a crowd of uploads waits on disk, and probes and reads still get theirs.

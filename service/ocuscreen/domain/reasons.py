@@ -107,6 +107,7 @@ class ReasonCode(StrEnum):
         Basis.RULE,
         "{side}: said to be absent, but an image of it was sent",
     )
+    UNREAD = "unread", Basis.RULE, "{side}: {kind} '{name}' was not read{causes}"
     UNREADABLE = "unreadable", Basis.RULE, "{side}: an image could not be read"
     NOT_RECEIVED = "not_received", Basis.RULE, "{side}: no image received"
     NOT_IDENTIFIED = "not_identified", Basis.RULE, "{side}: no image is known to be of it"
@@ -127,6 +128,13 @@ class ReasonCode(StrEnum):
         Basis.CIRCUMSTANCE,
         "The study also holds images of another patient",
     )
+    OTHER_IDENTITY = (
+        "other_identity",
+        Basis.CIRCUMSTANCE,
+        "This patient id was screened before with another name, birth date or sex",
+    )
+    MIXED_DATES = "mixed_dates", Basis.CIRCUMSTANCE, "The images were not taken at one visit"
+    FUTURE_CAPTURE = "future_capture", Basis.CIRCUMSTANCE, "An image is dated in the future"
     CHANGED_RESEND = (
         "changed_resend",
         Basis.CIRCUMSTANCE,
@@ -142,6 +150,16 @@ class ReasonCode(StrEnum):
         "reopened",
         Basis.VERDICT,
         "An image arrived after sign-off; the signed verdict stands until the next review",
+    )
+    RETAKE_ANSWERED = (
+        "retake_answered",
+        Basis.VERDICT,
+        "The images have changed since a clinician asked for a retake",
+    )
+    STANDING_REFERRAL = (
+        "standing_referral",
+        Basis.VERDICT,
+        "A clinician's referral stands until they or a colleague sign again",
     )
     PRESENT = "present", Basis.VERDICT, "{side}: {findings} present"
     GRADED = "graded", Basis.VERDICT, "{side}: {scale}"
@@ -173,6 +191,10 @@ class Reason(Value):
     triage: Triage = Triage.YELLOW
     decision: Decision = Decision.NO_REFERRAL
     urgent: bool = False
+
+    @property
+    def asks_retake(self) -> bool:
+        return self.decision == Decision.RETAKE
 
     def changed(self, **fields: Any) -> "Reason":
         return self.model_copy(update=fields)

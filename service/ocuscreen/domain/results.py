@@ -1,6 +1,8 @@
 """A screening, as it is stored and as every way out reads it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from enum import StrEnum
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -80,6 +82,14 @@ class DicomSource(Value):
     sop_instance_uid: str
 
 
+class Exclusion(StrEnum):
+    """Why a picture does not count towards its visit's result."""
+
+    SUPERSEDED = "superseded"
+    """A good picture of the same view has taken its place."""
+    REMOVED = "removed"
+
+
 class ImageResult(Value):
     name: str
     modality: Modality
@@ -100,6 +110,15 @@ class ImageResult(Value):
     camera: str | None = None
     """As the caller or the tags name it."""
     features: Features | None = None
+    captured_at: datetime | None = None
+    added_in: int = 1
+    """The first revision that could hold it."""
+    excluded: Exclusion | None = None
+    """An excluded picture keeps its position and its quality, and has no findings."""
+
+    def excluding(self, why: Exclusion) -> Self:
+        dropped = {"disc": None, "field_estimate": None, "amd": None}
+        return self.model_copy(update={"excluded": why, "findings": {}, "heat_maps": {}, **dropped})
 
     @property
     def side(self) -> str:
@@ -192,10 +211,11 @@ class Screening(Verdict, Revision):
 
 
 def by_place(images: Iterable[ImageResult]) -> dict[str, list[ImageResult]]:
-    """The images of each eye, right first. An image of unknown side is its own eye."""
+    """The images that count for each eye, right first. One of unknown side is its own eye."""
     found: dict[str, list[ImageResult]] = {eye.value: [] for eye in Eye}
     for position, image in enumerate(images):
-        found.setdefault(image.place(position), []).append(image)
+        if not image.excluded:
+            found.setdefault(image.place(position), []).append(image)
     return {place: own for place, own in found.items() if own}
 
 

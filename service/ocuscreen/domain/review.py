@@ -110,6 +110,8 @@ class Review(Value):
     """The model's result was hidden from them."""
     amends: bool = False
     """It differs from what stood before, in the decision, the urgency or a finding."""
+    revision_seen: int = 1
+    """The one that they looked at."""
     reopened: bool = False
     """An image has come since. The verdict stands, and nothing is sent, until the next one."""
     provisional: bool = False

@@ -27,6 +27,9 @@ class FlagKind(StrEnum):
     CHANGED_RESEND = "changed_resend", False, ReasonCode.CHANGED_RESEND
     AFTER_WITHDRAWAL = "after_withdrawal", True, ReasonCode.AFTER_WITHDRAWAL
     OLD_STUDY = "old_study", True
+    OTHER_IDENTITY = "other_identity", True, ReasonCode.OTHER_IDENTITY
+    MIXED_DATES = "mixed_dates", True, ReasonCode.MIXED_DATES
+    FUTURE_CAPTURE = "future_capture", True, ReasonCode.FUTURE_CAPTURE
 
 
 class Flag(Value):

@@ -59,9 +59,10 @@ class Modality(StrEnum):
 
 
 class Decision(StrEnum):
-    """What happens to the patient."""
+    """What happens to the patient. Of several, the last in this list prevails."""
 
     NO_REFERRAL = "no_referral"
+    UNDETERMINED = "undetermined"
     RETAKE = "retake"
     REFER = "refer"
 

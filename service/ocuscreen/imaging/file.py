@@ -7,6 +7,7 @@ from io import BufferedIOBase
 from typing import TYPE_CHECKING, BinaryIO, Self, cast
 
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
+from ocuscreen.domain.visit import Receipt
 from ocuscreen.imaging.colour import WORKING_SIDE_PX
 from ocuscreen.imaging.content import OURS, Content, check_size, opened
 from ocuscreen.imaging.decode import peek, picture_of
@@ -26,6 +27,7 @@ class File:
     content: Content
     instance: "Instance | None"
     why_not_screened: str | None
+    receipt: Receipt = Receipt()
 
     @classmethod
     def of(cls, name: str, content: Content) -> Self:

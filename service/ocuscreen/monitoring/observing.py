@@ -105,7 +105,7 @@ def _extract(
 
 def _automated_outcome(screening: Screening) -> AutomatedOutcome:
     proposal = screening.proposal
-    if proposal.decision != Decision.NO_REFERRAL:
+    if proposal.decision in (Decision.RETAKE, Decision.REFER):
         return AutomatedOutcome(proposal.decision.value)
     return AutomatedOutcome.GREEN if proposal.triage == Triage.GREEN else AutomatedOutcome.UNSURE
 

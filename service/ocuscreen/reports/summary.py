@@ -9,12 +9,13 @@ from ocuscreen.domain.results import FindingResult, ImageResult, Screening, evid
 from ocuscreen.domain.review import EyeGrade, Review
 from ocuscreen.domain.vocabulary import Decision, Triage, Urgency
 from ocuscreen.reports.wording import percent, words
-from ocuscreen.review.worklist import wanted_again
+from ocuscreen.review.retakes import wanted_again
 from ocuscreen.screening.uncertainty import GREEN_BELOW, RED_ABOVE
 
 GRADE_NAMES = ("none", "mild", "moderate", "severe", "proliferative")
 DECISIONS = {
     Decision.NO_REFERRAL: "No referral",
+    Decision.UNDETERMINED: "Undetermined",
     Decision.RETAKE: "Retake",
     Decision.REFER: "Refer",
 }

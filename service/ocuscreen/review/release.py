@@ -3,9 +3,11 @@
 import secrets
 from datetime import UTC, datetime
 
+from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import Screening
+from ocuscreen.domain.review import Review
 from ocuscreen.domain.revision import Withdrawal
-from ocuscreen.domain.vocabulary import Release, Status, Triage
+from ocuscreen.domain.vocabulary import Decision, Release, Status, Triage, Urgency
 
 
 def released(
@@ -15,11 +17,13 @@ def released(
     review = screening.review
     if earlier and earlier.review and not review:
         review = earlier.review.model_copy(update={"reopened": True})
-    # Sending the model's new result would overwrite the clinician's in the chart.
-    held = held or bool(review and review.reopened)
+    # Sending the model's new result would overwrite the clinician's in the chart, unless they
+    # asked for these pictures.
+    is_reopened = bool(review and review.reopened)
+    held = held or bool(review and is_reopened and not review.asks_retake)
     is_automatic = release == Release.AUTO and screening.triage == Triage.GREEN
     is_provisional = bool(review and review.provisional)
-    is_final = not (held or is_provisional) and (bool(review) or is_automatic)
+    is_final = not (held or is_provisional or is_reopened) and (bool(review) or is_automatic)
     revision, replaces = (earlier.revision + 1, earlier.reported) if earlier else (1, [])
     is_endorsed = bool(review and not review.amends and is_final)
     confirms = is_endorsed and bool(earlier and earlier.is_final)
@@ -45,6 +49,32 @@ def released(
             "reassigned_from": (earlier or screening).reassigned_from,
         }
     )
+
+
+def after_verdict(earlier: Screening | None) -> list[Reason]:
+    """The reasons that a verdict passes on to the model's next result, when the pictures change.
+
+    A clinician's referral is among them. One that a retake only left standing is the model's own,
+    and the new pictures decide it again.
+    """
+    if not (earlier and earlier.review):
+        return []
+    code = ReasonCode.RETAKE_ANSWERED if earlier.review.asks_retake else ReasonCode.REOPENED
+    reasons, review = [Reason(code=code)], earlier.review
+    if review.decision == Decision.REFER and _is_own_referral(review):
+        standing = Reason(code=ReasonCode.STANDING_REFERRAL, decision=Decision.REFER)
+        reasons.append(standing.changed(urgent=review.urgency == Urgency.URGENT))
+    return reasons
+
+
+def _is_own_referral(review: Review) -> bool:
+    is_as_the_models = (review.decision, review.urgency) == (
+        review.model.decision,
+        review.model.urgency,
+    )
+    has_passed_on = any(r.code == ReasonCode.STANDING_REFERRAL for r in review.model.grounds)
+    has_found = any(is_there for marks in review.findings.values() for is_there in marks.values())
+    return not review.asks_retake or not is_as_the_models or has_passed_on or has_found
 
 
 def unsent(screening: Screening) -> Screening:

@@ -34,7 +34,7 @@ from ocuscreen.review.marks import (
     standing_grades,
     standing_marks,
 )
-from ocuscreen.review.worklist import eyes_to_retake
+from ocuscreen.review.retakes import eyes_to_retake
 from ocuscreen.screening.triage import proposal_of, triage
 
 CLEARED = Reason(code=ReasonCode.CLEARED, triage=Triage.GREEN)

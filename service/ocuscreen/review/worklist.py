@@ -8,7 +8,8 @@ from ocuscreen.domain.context import Patient
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Screening, evidence
 from ocuscreen.domain.review import RETAKE_DUE, Awaiting, Proposal, Rank, Review, Standing
-from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Release, Status, Triage, Urgency
+from ocuscreen.domain.vocabulary import Decision, Release, Status, Triage, Urgency
+from ocuscreen.review.retakes import still_wanted
 
 HIDDEN = "hidden"
 """Stands for the colour while the model's result is hidden."""
@@ -95,27 +96,6 @@ def case_of(
     )
 
 
-def is_retaken_in(asked: Screening, later: Screening) -> bool:
-    """Whether a later screening of the same patient has the eyes that a clinician asked for."""
-    if later.held or later.status == Status.WITHDRAWN or not (asked.patient and later.patient):
-        return False
-    taken = [each.taken_at.timestamp() for each in (asked, later)]
-    if asked.patient.issuer != later.patient.issuer or taken[1] < taken[0]:
-        return False
-    return all(later.eyes[eye].status == EyeStatus.ASSESSED for eye in wanted_again(asked))
-
-
-def wanted_again(asked: Screening) -> list[Eye]:
-    """Lists the eyes that the reader asked for. A verdict from release 1.0.0 names none."""
-    return asked.review.eyes if asked.review and asked.review.eyes else eyes_to_retake(asked)
-
-
-def eyes_to_retake(asked: Screening) -> list[Eye]:
-    """Lists the eyes that lack a gradable image; or all, if fault is found where none does."""
-    present = {e: own.status for e, own in asked.eyes.items() if own.status != EyeStatus.ABSENT}
-    return [eye for eye, status in present.items() if status != EyeStatus.ASSESSED] or [*present]
-
-
 def _is_drawn(screening: Screening, share: float) -> bool:
     """By its id, so that a later revision has no second chance."""
     return screening.triage == Triage.GREEN and uuid.UUID(screening.id).int % DRAWS < share * DRAWS
@@ -128,7 +108,18 @@ def _standing(screening: Screening, is_hidden: bool) -> Standing:
         return Standing.WAITING
     if screening.signed:
         return Standing.RETAKE if screening.signed.asks_retake else Standing.CLOSED
+    if still_wanted(screening) and not _outranks_verdict(screening):
+        return Standing.RETAKE
     return Standing.CLOSED if screening.is_final and not is_hidden else Standing.WAITING
+
+
+def _outranks_verdict(screening: Screening) -> bool:
+    """Whether later pictures refer the patient, or refer them urgently, and the verdict did not."""
+    model, review = screening.proposal, screening.review
+    return review is not None and (
+        (model.decision == Decision.REFER != review.decision)
+        or (model.urgency == Urgency.URGENT != review.urgency)
+    )
 
 
 def _rank(screening: Screening) -> Rank:

@@ -16,9 +16,12 @@ from ocuscreen.domain.results import (
 )
 from ocuscreen.domain.vocabulary import Decision, Triage
 from ocuscreen.screening.fundus.disc import LARGE_CDR
+from ocuscreen.screening.superseding import FRAMING
 
-OUTSIDE_USE = {Problem.WIDE_FIELD: Triage.YELLOW, Problem.DISC_SCAN: Triage.GREEN}
-"""Pictures that a retake would only repeat, and the best colour of an eye that has others too."""
+OUTSIDE_USE = (Problem.WIDE_FIELD, Problem.DISC_SCAN)
+"""Pictures of a kind that is not read, however well they are taken."""
+UNMENDABLE = {*OUTSIDE_USE, Problem.NOT_FUNDUS}
+"""No better picture takes the place of one of these, so a person must look at it."""
 
 
 def eye_reasons(
@@ -27,22 +30,37 @@ def eye_reasons(
     """What was found and what was not seen. The caller says which eye the reasons are of."""
     yield from _of_findings(images, programme)
     yield from _of_disagreement(images)
-    is_graded = any(image.quality.gradable for image in images)
-    within_use = [image for image in images if not OUTSIDE_USE.keys() & image.quality.problems]
-    for problem, colour in OUTSIDE_USE.items():
+    graded = [image for image in images if image.quality.gradable]
+    if graded:
+        yield from _of_gaps(graded, programme, is_named=is_named)
+        yield from _of_unread(images)
+        return
+    within_use = [image for image in images if set(OUTSIDE_USE).isdisjoint(image.quality.problems)]
+    retake = Reason(code=ReasonCode.UNGRADABLE, triage=Triage.RED, decision=Decision.RETAKE)
+    for problem in OUTSIDE_USE:
         if any(problem in image.quality.problems for image in images):
-            triage = colour if is_graded else Triage.RED
-            yield Reason(code=ReasonCode.OUTSIDE_USE, problems=[problem], triage=triage)
-    if is_graded:
-        yield from _of_gaps(within_use, programme, is_named=is_named)
-    elif evidence(images):
-        yield Reason(code=ReasonCode.LENS_OPAQUE, triage=Triage.RED)
+            yield retake.changed(code=ReasonCode.OUTSIDE_USE, problems=[problem])
+    if evidence(images):
+        yield retake.changed(code=ReasonCode.LENS_OPAQUE, decision=Decision.UNDETERMINED)
     elif within_use:
+        yield retake.changed(problems=deciding(within_use).quality.problems)
+
+
+def _of_unread(images: Sequence[ImageResult]) -> Iterator[Reason]:
+    """Names each refused picture of an eye that has others. It may hold what they do not show."""
+    for image in images:
+        problems = image.quality.problems
+        if image.quality.gradable or Problem.UNREADABLE in problems:
+            continue
+        # A scan of the disc beside one of the macula is part of many protocols.
+        is_companion = Problem.DISC_SCAN in problems and bool(staged(images))
+        due = Decision.UNDETERMINED if UNMENDABLE.intersection(problems) else Decision.RETAKE
         yield Reason(
-            code=ReasonCode.UNGRADABLE,
-            problems=deciding(within_use).quality.problems,
-            triage=Triage.RED,
-            decision=Decision.RETAKE,
+            code=ReasonCode.UNREAD,
+            problems=problems,
+            values={"kind": image.modality.label, "name": image.name},
+            triage=Triage.GREEN if is_companion else Triage.YELLOW,
+            decision=Decision.NO_REFERRAL if is_companion else due,
         )
 
 
@@ -93,7 +111,7 @@ def _of_gaps(
 ) -> Iterator[Reason]:
     """The programme's findings that no image covers.
 
-    With no patient named, a view that was never meant to cover the whole eye may still be green.
+    With no patient named, the result speaks only for the views that were given.
     """
     gaps = [finding for finding in not_assessed(images) if finding in programme]
     problems = list(dict.fromkeys(p for image in images for p in image.quality.problems))
@@ -101,6 +119,7 @@ def _of_gaps(
     if is_by_design:
         gaps = [finding for finding in gaps if finding not in evidence(images)]
     amd = staged(images) if Finding.AMD in gaps and not is_by_design else None
+    is_as_given = not is_named and set(problems) <= FRAMING
     if gaps:
         yield Reason(
             code=ReasonCode.NOT_ASSESSED,
@@ -108,4 +127,5 @@ def _of_gaps(
             problems=problems,
             values={"b_scans": amd.frames_graded} if amd else {},
             triage=Triage.GREEN if is_by_design else Triage.YELLOW,
+            decision=Decision.NO_REFERRAL if is_as_given else Decision.RETAKE,
         )

@@ -35,10 +35,17 @@ class Outcome:
     served: ImageResult
     shown: ImageResult
     """The same, unless every finding was asked for. No decision rests on it."""
+    error: str | None = None
+    """Why the image could not be decoded."""
 
     def map(self, change: Callable[[ImageResult], ImageResult]) -> "Outcome":
         served = change(self.served)
-        return Outcome(served, served if self.shown is self.served else change(self.shown))
+        shown = served if self.shown is self.served else change(self.shown)
+        return Outcome(served, shown, self.error)
+
+
+Evidence = dict[str, Outcome]
+"""Pictures that have been read, each by a digest of its pixels and of the bundles that read it."""
 
 
 class Pipeline(Protocol[Reading]):

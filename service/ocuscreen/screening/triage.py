@@ -9,6 +9,7 @@ from ocuscreen.domain.reasons import Reason, ReasonCode, gravest_first, sentence
 from ocuscreen.domain.results import (
     EyeResult,
     ImageResult,
+    Screening,
     Verdict,
     by_place,
     largest_cdr,
@@ -19,11 +20,17 @@ from ocuscreen.domain.review import Proposal
 from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Triage, Urgency
 from ocuscreen.screening.eye import eye_reasons
 from ocuscreen.screening.fundus.disc import CDR_ASYMMETRY
+from ocuscreen.screening.superseding import superseded
 
 REFERRAL_IOP_MMHG = 24
 URGENT_IOP_MMHG = 32
 ADULT_YEARS = 18
-CHILD = Reason(code=ReasonCode.CHILD, values={"years": ADULT_YEARS}, triage=Triage.RED)
+CHILD = Reason(
+    code=ReasonCode.CHILD,
+    values={"years": ADULT_YEARS},
+    triage=Triage.RED,
+    decision=Decision.UNDETERMINED,
+)
 
 
 def triage(
@@ -38,7 +45,9 @@ def triage(
     if not images:
         raise ValueError("there is no verdict without an image")
     is_named = bool(context.patient and context.patient.id)
-    eyes = {eye: _eye_result(eye, images, context) for eye in Eye}
+    images = superseded(images)
+    counted = [image for image in images if not image.excluded]
+    eyes = {eye: _eye_result(eye, counted, context) for eye in Eye}
     reasons = [
         *(
             reason.changed(eye=own[0].eye, image=position_in(place))
@@ -47,8 +56,8 @@ def triage(
         ),
         *_of_asymmetry(images),
         *_of_pressure(context),
-        *_of_labels(images, context),
-        *(_of_missing_eyes(eyes, images) if is_named else ()),
+        *_of_labels(counted, context),
+        *(_of_missing_eyes(eyes, counted) if is_named else ()),
         *others,
     ]
     if age_years is not None and age_years < ADULT_YEARS:
@@ -70,6 +79,17 @@ def proposal_of(reasons: Sequence[Reason]) -> Proposal:
     )
 
 
+def with_reasons(screening: Screening, added: Sequence[Reason]) -> Screening:
+    """Adds reasons to a screening's own result, which they can only make graver."""
+    model = screening.proposal
+    whole = proposal_of(
+        gravest_first([*model.grounds, *(r for r in added if r not in model.grounds)])
+    )
+    # A result of release 1.0.0 has sentences for which it has no grounds.
+    said = list(dict.fromkeys([*whole.reasons, *model.reasons]))
+    return screening.model_copy(update=dict(whole) | {"reasons": said, "review": None})
+
+
 def alone(*images: ImageResult) -> Verdict:
     """The verdict on images that name no patient."""
     return triage(side_by_side(images), Context())
@@ -87,8 +107,7 @@ def _eye_result(eye: Eye, images: Sequence[ImageResult], context: Context) -> Ey
 
 def _for_a_child(reason: Reason) -> Reason:
     """Drops a retake: a clinician must read a child's images, however good they are."""
-    is_retake = reason.decision == Decision.RETAKE
-    return reason.changed(decision=Decision.NO_REFERRAL) if is_retake else reason
+    return reason.changed(decision=Decision.UNDETERMINED) if reason.asks_retake else reason
 
 
 def _asymmetry(images: Sequence[ImageResult]) -> dict[Eye, float]:
@@ -140,7 +159,7 @@ def _of_labels(images: Sequence[ImageResult], context: Context) -> Iterator[Reas
         if image.eye and image.eye == context.absent_eye:
             yield Reason(code=ReasonCode.ABSENT_EYE_SENT, eye=image.eye)
         if Problem.UNREADABLE in image.quality.problems:
-            yield Reason(code=ReasonCode.UNREADABLE, eye=image.eye)
+            yield Reason(code=ReasonCode.UNREADABLE, eye=image.eye, decision=Decision.RETAKE)
 
 
 def _of_missing_eyes(eyes: dict[Eye, EyeResult], images: Sequence[ImageResult]) -> Iterator[Reason]:
@@ -148,4 +167,4 @@ def _of_missing_eyes(eyes: dict[Eye, EyeResult], images: Sequence[ImageResult]) 
     code = ReasonCode.NOT_IDENTIFIED if unplaced else ReasonCode.NOT_RECEIVED
     for eye, result in eyes.items():
         if result.status == EyeStatus.NOT_RECEIVED:
-            yield Reason(code=code, eye=eye)
+            yield Reason(code=code, eye=eye, decision=Decision.RETAKE)

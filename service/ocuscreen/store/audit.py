@@ -26,6 +26,7 @@ class Action(StrEnum):
     RELEASE = "release"
     WITHDRAW = "withdraw"
     REASSIGN = "reassign"
+    REMOVE_IMAGE = "remove_image"
     DELETE_IMAGES = "delete_images"
     ERASE = "erase"
     BACK_UP = "back_up"

@@ -1,7 +1,6 @@
 """The worklist. Every query here reads a bounded number of rows, however many there are."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,9 +19,11 @@ from sqlalchemy import (
     update,
 )
 
+from ocuscreen.domain.identity import folded
 from ocuscreen.domain.review import Awaiting, Rank, Standing
 from ocuscreen.review.worklist import HIDDEN, Case
 from ocuscreen.store.database import microseconds
+from ocuscreen.store.studies import was_submitted_by
 from ocuscreen.store.tables import case_words, cases, screenings
 
 MOST_COUNTED, MOST_OTHERS = 1000, 20
@@ -77,7 +78,7 @@ def hidden_among(connection: Connection, screening_ids: Sequence[str], key: str 
     query = select(cases.c.screening_id).join_from(cases, screenings)
     query = query.where(cases.c.screening_id.in_(screening_ids), cases.c.colour == HIDDEN)
     query = query.where(cases.c.first_reader.is_distinct_from(key))
-    return set(connection.scalars(query.where(screenings.c.submitted_by.is_distinct_from(key))))
+    return set(connection.scalars(query.where(~was_submitted_by(key))))
 
 
 def among(connection: Connection, screening_ids: Sequence[str]) -> dict[str, Case]:
@@ -139,8 +140,7 @@ def search(connection: Connection, text: str, limit: int) -> list[Case]:
 
 def words_of(*texts: str | None) -> list[str]:
     """Splits texts into search words without case or accents, so that muller finds Müller."""
-    plain = unicodedata.normalize("NFKD", " ".join(filter(None, texts)).casefold())
-    plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
+    plain = folded(" ".join(filter(None, texts)))
     words = (word[:WORD_LENGTH] for word in re.split(r"[\s^=,\x00-\x1f-]+", plain) if word)
     return list(dict.fromkeys(words))[:MOST_WORDS]
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection, or_, select, update
+from sqlalchemy import Connection, exists, or_, select, update
 
 from ocuscreen.domain.context import Patient
+from ocuscreen.domain.identity import conflict, is_same_person, share_a_chart
 from ocuscreen.domain.revision import Flag, FlagKind
-from ocuscreen.screening.identity import conflict, is_same_person
 from ocuscreen.store import studies
 from ocuscreen.store.database import insert_if_new
 from ocuscreen.store.studies import StoredFile, Study
@@ -47,8 +47,23 @@ _HOLDERS = (
 )
 
 
-def raised_by_image(
-    connection: Connection, study: Study, patient: Patient, file: StoredFile
+def raised_by_files(
+    connection: Connection,
+    study: Study,
+    patient: Patient,
+    stored: Sequence[StoredFile],
+    *,
+    pushed: bool,
+) -> list[Flag]:
+    """The flags that a visit earns from other patients' visits, by files that it has just taken."""
+    raised = [f for file in stored for f in _of_image(connection, study, patient, file, pushed)]
+    for study_uid in {file.study_uid for file in stored if file.study_uid}:
+        raised += _of_study(connection, study, patient, study_uid, pushed)
+    return raised
+
+
+def _of_image(
+    connection: Connection, study: Study, patient: Patient, file: StoredFile, pushed: bool
 ) -> Iterator[Flag]:
     """The flags that a new file earns by being stored under another patient too.
 
@@ -62,17 +77,14 @@ def raised_by_image(
     same_image = []
     if file.sop_instance_uid:
         same_image.append(others.where(files.c.sop_instance_uid == file.sop_instance_uid))
-    if study.study_uid:
-        in_study = select(screenings.c.id).where(screenings.c.study_uid == study.study_uid)
-        # As an expression, so that the database starts from the study and not from the pixels.
-        digest = files.c.fingerprint.concat("") == (file.fingerprint or "")
-        same_image.append(others.where(files.c.screening_id.in_(in_study), digest))
+    if file.study_uid:
+        same_image.append(others.where(files.c.study_uid == file.study_uid, same_pixels))
     found = []
     for query in same_image:
         for other, is_reassigned, known in connection.execute(query.limit(MOST_COMPARED)):
             if conflict(patient, Patient.model_validate_json(known)):
                 found.append(Flag(kind=FlagKind.OTHER_PATIENT, other_screening=other))
-            elif is_reassigned and study.push_key:  # its report is in this chart already
+            elif is_reassigned and pushed:  # its report is in this chart already
                 found.append(Flag(kind=FlagKind.AFTER_WITHDRAWAL, other_screening=other))
     yield from found
     if not found:
@@ -86,16 +98,48 @@ def raised_by_image(
             yield Flag(kind=kind, other_screening=other)
 
 
-def raised_by_study(connection: Connection, study: Study, patient: Patient) -> Iterator[Flag]:
-    """The flags that a new pushed screening earns from the others of its study UID."""
-    for other in studies.where(
-        connection,
-        screenings.c.study_uid == study.study_uid,
-        screenings.c.push_key.is_not(None),
-        screenings.c.id != study.id,
-    )[:MOST_COMPARED]:
+def _of_study(
+    connection: Connection, study: Study, patient: Patient, study_uid: str, pushed: bool
+) -> Iterator[Flag]:
+    """The flags that a visit earns from the others that have files of this study."""
+    holders = select(files.c.screening_id).where(files.c.study_uid == study_uid).distinct()
+    ids = connection.scalars(holders.where(files.c.screening_id != study.id).limit(MOST_COMPARED))
+    for other in filter(None, [studies.find(connection, each) for each in ids.all()]):
         differs = not is_same_person(patient, studies.patients_of(connection, other.id))
         if differs and not other.withdrawn:
             yield Flag(kind=FlagKind.MIXED_STUDY, other_screening=other.id)
-        elif other.withdrawn and not differs:
+        elif pushed and other.withdrawn and not (differs or study.revision):
             yield Flag(kind=FlagKind.AFTER_WITHDRAWAL, other_screening=other.id)
+
+
+def raised_by_identity(connection: Connection, study: Study, patient: Patient) -> list[Flag]:
+    """Flags a visit whose patient fits none of the earlier visits in that chart."""
+    if not patient.id:
+        return []
+    is_doubted = exists().where(
+        flags.c.screening_id == screenings.c.id,
+        flags.c.kind == FlagKind.OTHER_IDENTITY.value,
+        ~flags.c.dismissed,
+    )
+    earlier = (
+        select(screenings.c.id)
+        .where(screenings.c.patient_id == patient.id, screenings.c.id != study.id)
+        .where(~screenings.c.withdrawn, screenings.c.failure.is_(None), ~is_doubted)
+        .limit(MOST_COMPARED)
+    )
+    known = select(files.c.screening_id, files.c.patient).where(files.c.screening_id.in_(earlier))
+    records = defaultdict(list)
+    for other, document in connection.execute(known.distinct()):
+        if document and share_a_chart(patient, record := Patient.model_validate_json(document)):
+            records[other].append(record)
+    differing = [other for other, own in records.items() if not is_same_person(patient, own)]
+    # A visit that gave only the id says nothing of who the patient is.
+    is_confirmed = any(
+        record.name or record.birth_date
+        for other, own in records.items()
+        if other not in differing
+        for record in own
+    )
+    if is_confirmed or not differing:
+        return []
+    return [Flag(kind=FlagKind.OTHER_IDENTITY, other_screening=differing[0])]

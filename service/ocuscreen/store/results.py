@@ -15,11 +15,13 @@ from sqlalchemy import (
 )
 
 from ocuscreen.domain.context import Patient
+from ocuscreen.domain.identity import is_known_as
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.revision import FlagKind
 from ocuscreen.domain.vocabulary import Status, Triage
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.tables import flags, revisions, screenings, verdicts
+from ocuscreen.store.studies import was_submitted_by
+from ocuscreen.store.tables import files, flags, revisions, screenings, verdicts
 
 Cursor = tuple[int, str]
 """The time in microseconds and the id of the last screening on a page."""
@@ -77,7 +79,8 @@ def newest(
 ) -> list[Screening]:
     order = screenings.c.revised_at_us, screenings.c.id
     asked = {name: value for name, value in vars(search).items() if value not in (None, "")}
-    flagged = asked.pop("flagged", None)
+    flagged, key = asked.pop("flagged", None), asked.pop("submitted_by", None)
+    study_uid = asked.pop("study_uid", None)
     query = (
         select(revisions.c.document)
         .join_from(screenings, revisions)
@@ -86,6 +89,18 @@ def newest(
         .order_by(*(column.desc() for column in order))
         .limit(limit)
     )
+    if study_uid:
+        holders = select(files.c.screening_id).where(files.c.study_uid == study_uid)
+        reported = (
+            select(screenings.c.id).where(screenings.c.study_uid == study_uid).correlate(None)
+        )
+        query = query.where(screenings.c.id.in_(holders.union(reported)))
+    if key:
+        # Only a narrow search can afford to look at every request of each visit.
+        is_narrow = study_uid or search.patient_id
+        query = query.where(
+            was_submitted_by(key) if is_narrow else screenings.c.submitted_by == key
+        )
     if flagged is not None:
         has_flag = screenings.c.id.in_(select(flags.c.screening_id).where(~flags.c.dismissed))
         query = query.where(has_flag if flagged else ~has_flag)
@@ -124,14 +139,13 @@ MOST_COMPARED = 20
 def history_of(engine: Engine, patient: Patient, most: int = MOST_COMPARED) -> list[Screening]:
     """A patient's screenings that stand, at their latest revisions, newest first.
 
-    Id and issuer must match, and a name never counts. An id with no issuer matches only others with
-    none: it may be another hospital's.
+    One that may be another person's is left out.
     """
     if not patient.id:
         return []
     maybe_anothers = exists().where(
         flags.c.screening_id == screenings.c.id,
-        flags.c.kind == FlagKind.OTHER_PATIENT.value,
+        flags.c.kind.in_([FlagKind.OTHER_PATIENT.value, FlagKind.OTHER_IDENTITY.value]),
         ~flags.c.dismissed,
     )
     query = (
@@ -145,5 +159,5 @@ def history_of(engine: Engine, patient: Patient, most: int = MOST_COMPARED) -> l
     )
     with engine.connect() as connection, connection.scalars(query) as documents:
         found = map(Screening.model_validate_json, documents)
-        own = (each for each in found if each.patient and each.patient.issuer == patient.issuer)
+        own = (each for each in found if each.patient and is_known_as(patient, each.patient))
         return list(islice(own, most))

@@ -1,24 +1,23 @@
-"""Which files belong to which screening, and how many of them its result covers."""
+"""Each visit's row, its files and its requests, and how many of the files its result covers."""
 
-import hashlib
-import json
-import uuid
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
-from datetime import datetime
-from itertools import count
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, insert, select, update
 
-from ocuscreen.domain.context import Patient
-from ocuscreen.screening.identity import is_same_person
+from ocuscreen.domain.context import Context, Patient
+from ocuscreen.domain.visit import Identifiers, Receipt
+from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.store.audit import Action
 from ocuscreen.store.database import insert_if_new, microseconds
-from ocuscreen.store.tables import UNSETTLED, audit, files, screenings
+from ocuscreen.store.tables import UNSETTLED, audit, files, requests, screenings
 
 
 @dataclass(frozen=True)
 class StoredFile:
+    """A file's row. `tables.py` explains the fields."""
+
     key: str
     name: str
     why_not_screened: str | None
@@ -26,11 +25,30 @@ class StoredFile:
     patient: str | None = None
     patient_id: str | None = None
     fingerprint: str | None = None
+    study_uid: str | None = None
+    accession_number: str | None = None
+    order_number: str | None = None
+    captured_at: str | None = None
+    eye: str | None = None
+    camera: str | None = None
+    added_in: int = 1
+    removed: bool = False
+
+    @property
+    def receipt(self) -> Receipt:
+        return Receipt(
+            Eye(self.eye) if self.eye else None,
+            self.camera,
+            datetime.fromisoformat(self.captured_at) if self.captured_at else None,
+            self.added_in,
+            self.removed,
+            self.fingerprint or self.key,
+        )
 
 
 @dataclass(frozen=True)
 class Study:
-    """A screening's row, which is there before any result. `tables.py` explains the fields."""
+    """A visit's row, which is there before any result. `tables.py` explains the fields."""
 
     id: str
     file_count: int = 0
@@ -44,22 +62,38 @@ class Study:
     images_at_us: int | None = None
     submitted_by: str | None = None
     context: str | None = None
-    request_key: str | None = None
-    request_digest: str | None = None
     failure: str | None = None
     draft: str | None = None
+    drafted_count: int = 0
 
     @property
     def has_images(self) -> bool:
         return self.images_at_us is not None
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it can take more files."""
+        return self.has_images and not (self.withdrawn or self.failure)
+
+    @property
+    def told(self) -> Context:
+        return Context.model_validate_json(self.context or "{}")
+
+
+@dataclass(frozen=True)
+class RequestRow:
+    """One request that brought files to a visit. `tables.py` explains the fields."""
+
+    id: str
+    screening_id: str
+    submitted_by: str
+    idempotency_key: str | None = None
+    digest: str | None = None
+    queued_count: int = 0
+
 
 def find(connection: Connection, screening_id: str) -> Study | None:
     return next(iter(where(connection, screenings.c.id == screening_id)), None)
-
-
-def of_request(connection: Connection, request_key: str) -> Study | None:
-    return next(iter(where(connection, screenings.c.request_key == request_key)), None)
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Study]:
@@ -69,74 +103,64 @@ def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Stud
 
 def lock(connection: Connection, screening_id: str) -> None:
     """Keeps other writers off the screening. It is a write, because SQLite has no FOR UPDATE."""
-    _change(connection, screening_id, revision=screenings.c.revision)
+    change(connection, screening_id, revision=screenings.c.revision)
 
 
-def add_request(connection: Connection, study: Study, stored: Sequence[StoredFile]) -> bool:
-    """Adds a screening whose files all came at once. False if its Idempotency-Key is taken."""
-    row = asdict(study) | {"file_count": len(stored), "images_at_us": microseconds()}
-    if not insert_if_new(connection, screenings, **row):
-        return False
-    connection.execute(
-        insert(files),
-        [{"screening_id": study.id, "position": n, **asdict(f)} for n, f in enumerate(stored)],
-    )
-    return True
+def change(connection: Connection, screening_id: str, **values: object) -> None:
+    connection.execute(update(screenings).where(screenings.c.id == screening_id).values(values))
 
 
-def of_patient_in_study(
-    connection: Connection, study_uid: str, patient: Patient
-) -> Iterator[Study]:
-    """This patient's screenings of a pushed study, each locked, and after them new ones.
-
-    Another person under the same study UID, even with the same patient id, has their own.
-    """
-    for number in count():
-        key = hashlib.sha256(json.dumps([study_uid, patient.id, number]).encode()).hexdigest()
-        new = Study(
-            str(uuid.uuid4()),
-            push_key=key,
-            study_uid=study_uid,
-            patient_id=patient.id,
-            images_at_us=microseconds(),
-        )
-        if insert_if_new(connection, screenings, **asdict(new)):
-            yield new
-            continue
-        this = screenings.c.push_key == key
-        connection.execute(select(screenings.c.id).where(this).with_for_update(key_share=True))
-        (study,) = where(connection, this)
-        if is_same_person(patient, patients_of(connection, study.id)):
-            yield study
+def add(connection: Connection, study: Study, stored: Sequence[StoredFile]) -> Study:
+    """Adds a visit with its first files."""
+    study = replace(study, file_count=len(stored), images_at_us=microseconds())
+    connection.execute(insert(screenings), asdict(study))
+    _insert_files(connection, study.id, stored, 0)
+    return study
 
 
-def patients_of(connection: Connection, screening_id: str) -> list[Patient]:
-    """Each way in which the screening's files name their patient."""
-    query = select(files.c.patient).where(files.c.screening_id == screening_id).distinct()
-    return [Patient.model_validate_json(known) for known in connection.scalars(query) if known]
+def add_files(connection: Connection, study: Study, stored: Sequence[StoredFile]) -> Study:
+    """Adds files to a locked visit, for its next revision."""
+    numbered = [replace(file, added_in=study.revision + 1) for file in stored]
+    _insert_files(connection, study.id, numbered, study.file_count)
+    count = study.file_count + len(stored)
+    change(connection, study.id, file_count=count, images_at_us=microseconds())
+    return replace(study, file_count=count)
 
 
-def add_file(connection: Connection, study: Study, file: StoredFile) -> None:
-    row = {"screening_id": study.id, "position": study.file_count, **asdict(file)}
-    connection.execute(insert(files), row)
-    _change(
-        connection,
-        study.id,
-        file_count=study.file_count + 1,
-        images_at_us=microseconds(),
-        draft=None,
-    )
+def _insert_files(
+    connection: Connection, screening_id: str, stored: Sequence[StoredFile], first: int
+) -> None:
+    rows = [
+        {"screening_id": screening_id, "position": position, **asdict(file)}
+        for position, file in enumerate(stored, first)
+    ]
+    connection.execute(insert(files), rows)
+
+
+def replace_file(connection: Connection, study: Study, key: str, file: StoredFile) -> None:
+    """Puts another row in a file's place, so that the whole visit must be screened again."""
+    own = files.c.screening_id == study.id, files.c.key == key
+    connection.execute(update(files).where(*own).values(asdict(file)))
+    change(connection, study.id, settled_count=0, drafted_count=0)
 
 
 def files_of(
-    connection: Connection, screening_id: str, sop_instance_uid: str | None = None
+    connection: Connection, screening_id: str, *conditions: ColumnElement[bool]
 ) -> list[StoredFile]:
     """A screening's files, in the order of their arrival."""
     query = select(*(files.c[field.name] for field in fields(StoredFile)))
-    query = query.where(files.c.screening_id == screening_id).order_by(files.c.position)
-    if sop_instance_uid:
-        query = query.where(files.c.sop_instance_uid == sop_instance_uid)
-    return [StoredFile(*row) for row in connection.execute(query)]
+    query = query.where(files.c.screening_id == screening_id, *conditions)
+    return [StoredFile(*row) for row in connection.execute(query.order_by(files.c.position))]
+
+
+def files_like(
+    connection: Connection, screening_id: str, new: Sequence[StoredFile]
+) -> list[StoredFile]:
+    """Those of a visit's files that have the UID or the pixels of one of the new ones."""
+    uids = {file.sop_instance_uid for file in new} - {None}
+    pixels = {file.fingerprint for file in new if not file.sop_instance_uid} - {None}
+    alike = files.c.sop_instance_uid.in_(uids) | files.c.fingerprint.in_(pixels)
+    return files_of(connection, screening_id, alike)
 
 
 def screened_files(connection: Connection, screening_id: str) -> list[StoredFile]:
@@ -146,23 +170,81 @@ def screened_files(connection: Connection, screening_id: str) -> list[StoredFile
     return [file for file in stored if not file.why_not_screened]
 
 
+def patients_of(connection: Connection, screening_id: str) -> list[Patient]:
+    """Each way in which the screening's files name their patient."""
+    query = select(files.c.patient).where(files.c.screening_id == screening_id).distinct()
+    return [Patient.model_validate_json(known) for known in connection.scalars(query) if known]
+
+
+NAMING = files.c.order_number, files.c.accession_number, files.c.study_uid
+
+
+def identifiers_of(connection: Connection, screening_id: str, taken_at: datetime) -> Identifiers:
+    """What a visit is known by. `taken_at` stands in where no file has a time."""
+    query = select(*NAMING, files.c.captured_at).distinct()
+    rows = connection.execute(query.where(files.c.screening_id == screening_id, ~files.c.removed))
+    return _identifiers(list(map(tuple, rows)), taken_at)
+
+
+def identifiers_in(stored: Sequence[StoredFile]) -> Identifiers:
+    """What files that have just come are known by."""
+    rows = [(f.order_number, f.accession_number, f.study_uid, f.captured_at) for f in stored]
+    return _identifiers(rows, datetime.now(UTC))
+
+
+def _identifiers(rows: Sequence[tuple[str | None, ...]], received_at: datetime) -> Identifiers:
+    orders, accessions, uids, times = (
+        frozenset(filter(None, (row[column] for row in rows))) for column in range(4)
+    )
+    captures = frozenset(map(datetime.fromisoformat, times))
+    return Identifiers(orders, accessions, uids, captures, received_at)
+
+
+def named_by(connection: Connection, patient_id: str | None, new: Identifiers) -> list[Study]:
+    """The visits under this patient id that have one of these identifiers, newest first."""
+    ids: set[str] = set()
+    for column, values in zip(NAMING, (new.orders, new.accessions, new.studies), strict=True):
+        if values:
+            query = select(files.c.screening_id).distinct()
+            own = files.c.patient_id == patient_id
+            ids.update(connection.scalars(query.where(column.in_(values), own)))
+    found = where(connection, screenings.c.id.in_(ids)) if ids else []
+    return sorted(found, key=lambda study: study.images_at_us or 0, reverse=True)
+
+
 def keys_in_use(connection: Connection, keys: Sequence[str]) -> set[str]:
     query = select(files.c.key).join_from(files, screenings).where(files.c.key.in_(keys))
     return set(connection.scalars(query.where(screenings.c.images_at_us.is_not(None))))
 
 
-def keep_draft(connection: Connection, study: Study, document: str) -> None:
-    unchanged = screenings.c.id == study.id, screenings.c.file_count == study.file_count
-    connection.execute(update(screenings).where(*unchanged).values(draft=document))
+def add_request(connection: Connection, request: RequestRow) -> bool:
+    """False if its Idempotency-Key is taken."""
+    return insert_if_new(connection, requests, **asdict(request))
 
 
-def settle(connection: Connection, study: Study, failure: str | None = None) -> bool:
-    """Claims the right to report on the study's files: false if more have come, or it is taken."""
-    claim = update(screenings).where(
-        screenings.c.id == study.id, screenings.c.file_count == study.file_count, UNSETTLED
+def requests_of(connection: Connection, screening_id: str) -> list[RequestRow]:
+    return _requests(connection, requests.c.screening_id == screening_id)
+
+
+def request_with(connection: Connection, idempotency_key: str) -> RequestRow | None:
+    return next(iter(_requests(connection, requests.c.idempotency_key == idempotency_key)), None)
+
+
+def _requests(connection: Connection, condition: ColumnElement[bool]) -> list[RequestRow]:
+    rows = connection.execute(select(requests).where(condition)).mappings()
+    return [RequestRow(**row) for row in rows]
+
+
+def was_submitted_by(key: str) -> ColumnElement[bool]:
+    """The condition that this key sent some of a screening's files."""
+    return exists().where(
+        requests.c.screening_id == screenings.c.id, requests.c.submitted_by == key
     )
-    settled = claim.values(settled_count=study.file_count, draft=None, failure=failure)
-    return connection.execute(settled).rowcount == 1
+
+
+def settle(connection: Connection, study: Study, failure: str | None = None) -> None:
+    """Records that all of a locked visit's files have been dealt with."""
+    change(connection, study.id, settled_count=study.file_count, draft=None, failure=failure)
 
 
 def count_all(connection: Connection) -> int:
@@ -176,10 +258,6 @@ def unsettled(connection: Connection) -> list[Study]:
 def count_unsettled(connection: Connection) -> int:
     query = select(func.count()).select_from(screenings).where(UNSETTLED)
     return connection.execute(query).scalar_one()
-
-
-def _change(connection: Connection, screening_id: str, **values: object) -> None:
-    connection.execute(update(screenings).where(screenings.c.id == screening_id).values(values))
 
 
 @dataclass(frozen=True)
@@ -199,7 +277,7 @@ def latest_arrivals(connection: Connection, since: datetime, limit: int) -> list
     own = screenings.c
     submissions = audit.c.screening_id == own.id, audit.c.action == Action.SUBMIT.value
     sender = select(audit.c.actor).where(*submissions).order_by(audit.c.id).limit(1)
-    is_judged = (own.settled_count == own.file_count) | own.draft.is_not(None)
+    is_judged = (own.settled_count == own.file_count) | (own.drafted_count == own.file_count)
     query = select(
         own.id, sender.scalar_subquery(), own.images_at_us, own.file_count, own.revision, is_judged
     )

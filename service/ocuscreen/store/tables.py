@@ -34,7 +34,7 @@ screenings = Table(
     "screenings",
     metadata,
     Column("id", String, primary_key=True),
-    # One study of one patient, for images that arrive one by one.
+    # Set if the visit began with a pushed object.
     Column("push_key", String, unique=True),
     Column("file_count", Integer, nullable=False),
     # How many of the files the result has taken into account.
@@ -50,16 +50,14 @@ screenings = Table(
     Column("reassigned", Boolean, nullable=False, server_default=false()),
     # When the last file came. Null once the images have been deleted.
     Column("images_at_us", BigInteger),
-    # For a request: the key's name, the context, and digests of its Idempotency-Key and content.
+    # The key of its first request, and what its requests said of the whole visit.
     Column("submitted_by", String),
     Column("context", Text),
-    Column("request_key", String),
-    Column("request_digest", String),
     # Why a queued request could not be screened.
     Column("failure", Text),
-    # The result of an incomplete study, while it waits for the other eye.
+    # The result so far of a visit that is still arriving, and how many files it covers.
     Column("draft", Text),
-    Index(None, "request_key", unique=True),
+    Column("drafted_count", Integer, nullable=False, server_default="0"),
     Index(None, "images_at_us"),
     Index(None, "held", "revised_at_us", "id"),
     Index(None, "submitted_by", "revised_at_us", "id"),
@@ -91,10 +89,49 @@ files = Table(
     Column("patient", Text),
     Column("patient_id", String),
     Column("fingerprint", String),
+    # What its visit is found by. The time is ISO 8601, with an offset only if one was given.
+    Column("study_uid", String),
+    Column("accession_number", String),
+    Column("order_number", String),
+    Column("captured_at", String),
+    # As the caller named them.
+    Column("eye", String),
+    Column("camera", String),
+    # The first revision that could hold it, and whether someone has taken it out of the visit.
+    Column("added_in", Integer, nullable=False, server_default="1"),
+    Column("removed", Boolean, nullable=False, server_default=false()),
+    Index(None, "study_uid", "patient_id"),
+    Index(None, "accession_number", "patient_id"),
+    Index(None, "order_number", "patient_id"),
     Index(None, "key"),
     Index(None, "sop_instance_uid"),
     Index(None, "fingerprint", "patient_id"),
     UniqueConstraint("screening_id", "sop_instance_uid"),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("screening_id", ForeignKey("screenings.id"), nullable=False),
+    Column("submitted_by", String, nullable=False),
+    # Digests of its Idempotency-Key and of its content, if it had a key.
+    Column("idempotency_key", String),
+    Column("digest", String),
+    # If it did not wait: how many files the result must cover to answer it.
+    Column("queued_count", Integer, nullable=False),
+    Index(None, "idempotency_key", unique=True),
+    Index(None, "screening_id"),
+)
+
+# One picture's result before its visit's triage. `basis` is a digest of what that depends on.
+evidence = Table(
+    "evidence",
+    metadata,
+    Column("screening_id", ForeignKey("screenings.id"), primary_key=True),
+    Column("basis", String, primary_key=True),
+    Column("document", Text, nullable=False),
+    Column("error", Text),
 )
 
 deliveries = Table(

@@ -13,7 +13,7 @@ from ocuscreen.api.screenings import screen
 from ocuscreen.domain.errors import NotFound
 from ocuscreen.domain.review import Standing
 from ocuscreen.domain.vocabulary import Release, Role
-from ocuscreen.review.worklist import wanted_again
+from ocuscreen.review.retakes import wanted_again
 from ocuscreen.store import audit, cases
 from ocuscreen.web.auth import SESSION_COOKIE, Operator, PollingOperator, TheSessions
 from ocuscreen.web.pages import page_router, render

@@ -14,8 +14,8 @@ from ocuscreen.domain.review import UNREAD, Act, Awaiting, EyeGrade, Opinion
 from ocuscreen.domain.vocabulary import Decision, Urgency
 from ocuscreen.reports.summary import headline, verdict_words
 from ocuscreen.review.marks import MACULOPATHY, retinopathy_of, signed_marks
+from ocuscreen.review.retakes import eyes_to_retake
 from ocuscreen.review.second_reading import gravity, own_reading
-from ocuscreen.review.worklist import eyes_to_retake
 from ocuscreen.store import cases, results
 from ocuscreen.workflows.reviews import Reviews, Signer
 

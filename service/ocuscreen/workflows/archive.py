@@ -11,6 +11,7 @@ import structlog
 from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError
 
+from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidRequest, NotFound, TooLarge, UnreadableImage
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.value import Value
@@ -21,7 +22,7 @@ from ocuscreen.reports.overlay import OVERLAY_SIZES, shows_overlay
 from ocuscreen.store import audit, deliveries, flags, results, studies
 from ocuscreen.store.database import OUTAGES
 from ocuscreen.store.storage import Storage
-from ocuscreen.store.studies import StoredFile
+from ocuscreen.store.studies import StoredFile, Study
 
 FAILURES = (InvalidRequest, TooLarge, UnreadableImage)
 """Why a queued request may turn out to have no result."""
@@ -82,9 +83,16 @@ class Archive:
             files = self.received([(each.name, p) for each, p in zip(stored, paths, strict=True)])
             # Whether one is screened was settled when it came, and positions depend on that.
             yield [
-                replace(file, why_not_screened=each.why_not_screened)
+                replace(file, why_not_screened=each.why_not_screened, receipt=each.receipt)
                 for file, each in zip(files, stored, strict=True)
             ]
+
+    @contextmanager
+    def visit_files(self, study: Study, stored: Sequence[StoredFile]) -> Iterator[list[File]]:
+        """Fetches a visit's files to be screened. A reassigned one's headers are not believed."""
+        with self.files(stored) as files:
+            patient = study.told.patient if study.reassigned else None
+            yield [as_of(file, patient) for file in files] if patient else files
 
     def screening(self, screening_id: str, revision: int | None = None) -> Screening:
         with self.engine.connect() as connection:
@@ -102,12 +110,14 @@ class Archive:
         """
         with self.engine.connect() as connection:
             study = studies.find(connection, screening_id)
-        if not study or submitted_by not in (None, study.submitted_by):
+            requests = studies.requests_of(connection, screening_id)
+        if not study or submitted_by not in (None, *(each.submitted_by for each in requests)):
             raise NotFound(MISSING)
         if study.failure:
             code, message = json.loads(study.failure)
             raise next(kind for kind in FAILURES if kind.code == code)(message)
-        if not study.revision and study.settled_count < study.file_count:
+        awaited = [each.queued_count for each in requests if not revision]
+        if study.settled_count < max([*awaited, 0 if study.revision else study.file_count]):
             return Pending(id=study.id)
         return self.flagged([self.screening(screening_id, revision)])[0]
 
@@ -163,3 +173,17 @@ def _marked_if_ours(file: File) -> File:
                     file, instance=replace(instance, header=header), why_not_screened=OURS
                 )
     return file
+
+
+def as_of(file: File, patient: Patient) -> File:
+    """The file, as if its header named this patient, and no order."""
+    if not file.instance:
+        return file
+    header = replace(
+        file.instance.header,
+        patient=patient,
+        age_years=None,
+        accession_number=None,
+        order_number=None,
+    )
+    return replace(file, instance=replace(file.instance, header=header))

@@ -1,26 +1,25 @@
 """Each image's quality as it arrives, for the operator who still has the patient in the chair.
 
-A pushed study is screened only once it has gone quiet. Until then its images are checked here, one
-at a time, and only while someone is watching. Nothing of that check is stored or reported.
+A pushed study is reported only once it has gone quiet. While someone is watching, its pictures are
+read sooner, and its result then uses their stored evidence.
 """
 
 import hashlib
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
-from ocuscreen.domain.context import Context, Patient
+from ocuscreen.domain.context import Patient
 from ocuscreen.domain.quality import Quality
-from ocuscreen.domain.results import ImageResult, Screening
+from ocuscreen.domain.results import Exclusion, ImageResult, Screening
 from ocuscreen.domain.vocabulary import Eye
-from ocuscreen.imaging.file import series_of
 from ocuscreen.review.worklist import Case
 from ocuscreen.store import audit, cases, results, studies
 from ocuscreen.store.studies import Arrival
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.publishing import Publisher
+from ocuscreen.workflows.backlog import Backlog
 
 RECENT = timedelta(hours=2)
 MOST_SHOWN, MOST_SEARCHED = 8, 200
@@ -33,17 +32,11 @@ class ImageCheck:
     eye: Eye | None
     eye_in_picture: Eye | None
     quality: Quality
+    excluded: Exclusion | None
 
     @classmethod
     def of(cls, image: ImageResult) -> "ImageCheck":
-        return cls(image.eye, image.eye_in_picture, image.quality)
-
-
-@dataclass(frozen=True)
-class StudyCheck:
-    file_count: int = 0
-    checks: dict[tuple[str, ...], ImageCheck] = field(default_factory=dict)
-    """By the names of each image's files, in the order of the screening's images."""
+        return cls(image.eye, image.eye_in_picture, image.quality, image.excluded)
 
 
 @dataclass(frozen=True)
@@ -67,16 +60,15 @@ class CameraEntry:
 
 
 class Arrivals:
-    def __init__(self, archive: Archive, publisher: Publisher) -> None:
-        self._archive, self._publisher = archive, publisher
-        self._checked: dict[str, StudyCheck] = {}
+    def __init__(self, archive: Archive, backlog: Backlog) -> None:
+        self._archive, self._backlog = archive, backlog
         self._checking = threading.Lock()
 
     def listing(self, sender: str = "") -> ArrivalList:
         found = self.recent()
         shown = [each for each in found if sender in ("", each.sender)][:MOST_SHOWN]
         senders = sorted({*(each.sender for each in found), sender} - {""})
-        state = repr([senders, shown, [self._is_checked(each) for each in shown]])
+        state = repr([senders, shown])
         return ArrivalList(shown, senders, hashlib.sha256(state.encode()).hexdigest()[:16])
 
     def read(self, listing: ArrivalList, actor: str) -> list[CameraEntry]:
@@ -88,12 +80,11 @@ class Arrivals:
 
     def check_one(self, listing: ArrivalList) -> bool:
         """Checks one study. False if there is none, or another watcher's check is under way."""
-        arrival = next((each for each in listing.arrivals if not self._is_checked(each)), None)
+        arrival = next((each for each in listing.arrivals if not each.is_judged), None)
         if not (arrival and self._checking.acquire(blocking=False)):
             return False
         try:
-            checked = self._check(arrival)
-            self._checked = dict([*self._checked.items()][-MOST_SEARCHED:]) | {arrival.id: checked}
+            self._backlog.preview(arrival.id)
         finally:
             self._checking.release()
         return True
@@ -102,36 +93,15 @@ class Arrivals:
         with self._archive.engine.connect() as connection:
             return studies.latest_arrivals(connection, datetime.now(UTC) - RECENT, MOST_SEARCHED)
 
-    def _is_checked(self, arrival: Arrival) -> bool:
-        checked = self._checked.get(arrival.id, StudyCheck())
-        return arrival.is_judged or checked.file_count >= arrival.file_count
-
-    def _check(self, arrival: Arrival) -> StudyCheck:
-        with self._archive.engine.connect() as connection:
-            study = studies.find(connection, arrival.id)
-            stored = studies.files_of(connection, arrival.id)
-        known, checks = self._checked.get(arrival.id, StudyCheck()).checks, {}
-        if not (study and study.push_key):  # a queued request does not wait to be screened
-            return StudyCheck(arrival.file_count)
-        with self._archive.files([each for each in stored if not each.why_not_screened]) as files:
-            for image in series_of(files):
-                names = tuple(file.name for file in image)
-                checks[names] = known.get(names) or ImageCheck.of(
-                    self._publisher.screen(image, Context(), keep_unreadable=True).images[0]
-                )
-        return StudyCheck(len(stored), checks)
-
     def _entry(self, connection: Connection, arrival: Arrival) -> CameraEntry:
-        study, screening = studies.find(connection, arrival.id), None
-        checks = list(self._checked.get(arrival.id, StudyCheck()).checks.values())
-        if study and (arrival.is_judged or not checks):
-            draft = study.draft and Screening.model_validate_json(study.draft)
-            screening = draft or results.find(connection, arrival.id)
+        study = studies.find(connection, arrival.id)
+        draft = Screening.model_validate_json(study.draft) if study and study.draft else None
+        screening = draft or results.find(connection, arrival.id)
         return CameraEntry(
             arrival,
             datetime.fromtimestamp(arrival.at_us / 1e6, UTC),
             next(iter(studies.patients_of(connection, arrival.id)), Patient()),
-            list(map(ImageCheck.of, screening.images)) if screening else checks,
-            self._is_checked(arrival),
+            list(map(ImageCheck.of, screening.images)) if screening else [],
+            arrival.is_judged,
             cases.find(connection, arrival.id),
         )

@@ -1,27 +1,43 @@
-"""Screens what was stored and acknowledged earlier: pushed studies and queued requests."""
+"""Brings a visit's result up to date with its files, at once or as a durable job."""
 
 import json
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import structlog
 from sqlalchemy import Connection
 
-from ocuscreen.domain.context import Context
-from ocuscreen.domain.errors import Busy, OcuscreenError
-from ocuscreen.domain.reasons import ReasonCode
+from ocuscreen.domain.errors import Busy
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import EyeStatus
 from ocuscreen.metrics import Metrics
+from ocuscreen.screening.pipeline import Evidence
 from ocuscreen.settings import Settings
-from ocuscreen.store import flags, results, studies
+from ocuscreen.store import evidence, results, studies
 from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.workflows.archive import FAILURES, Archive
 from ocuscreen.workflows.job_client import JobClient
 from ocuscreen.workflows.jobs import Jobs
-from ocuscreen.workflows.publishing import Publisher, doubts_of
+from ocuscreen.workflows.publishing import Publisher
 
 STUDY_JOB = "screen-study"
+VISIT_LOCKS = 1024
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    """A visit as it was when its screening began."""
+
+    study: Study
+    stored: list[StoredFile]
+    read: Evidence
+    can_fail: bool
+    """Its one queued request gets the error that it would have got had it waited."""
 
 
 class Backlog:
@@ -35,90 +51,114 @@ class Backlog:
     ) -> None:
         self._settings, self._publisher, self._jobs = settings, publisher, jobs
         self._archive, self._engine = archive, archive.engine
+        self._locks = [threading.Lock() for _ in range(VISIT_LOCKS)]
         jobs.define(STUDY_JOB, self._run, concurrency=publisher.capacity)
         metrics.queue_depth.follow("studies", self._depth)
 
     def check_room(self, connection: Connection) -> None:
-        if studies.count_unsettled(connection) >= self._settings.max_backlog:
+        """Refuses the visit that has just been added, if it is one too many."""
+        if studies.count_unsettled(connection) > self._settings.max_backlog:
             raise Busy("too many studies are waiting to be screened; send it again later")
 
     def add(
-        self,
-        connection: Connection,
-        screening_id: str,
-        file_count: int,
-        delay_seconds: float = 0,
-        *,
-        has_waited: bool = False,
+        self, connection: Connection, study: Study, delay_seconds: float, *, may_wait: bool = False
     ) -> None:
-        """Queues a screening. The job does nothing if by then over `file_count` files have come."""
-        arguments = screening_id, file_count, has_waited
-        self._jobs.enqueue(
-            connection, STUDY_JOB, screening_id, *arguments, delay_seconds=delay_seconds
-        )
+        """Queues a screening. The job does nothing if by then more files have come.
 
-    def _run(self, screening_id: str, file_count: int, has_waited: bool) -> None:
-        while not self._settle(screening_id, file_count, has_waited):
+        If it `may_wait` and finds an eye missing, it gives that eye some more time.
+        """
+        arguments = study.id, study.file_count, not may_wait
+        self._jobs.enqueue(connection, STUDY_JOB, study.id, *arguments, delay_seconds=delay_seconds)
+
+    def settle(self, screening_id: str) -> None:
+        """Gives the visit its next revision now, if anything has changed since its last."""
+        while not self._settle(screening_id):
             pass
 
-    def _settle(self, screening_id: str, file_count: int, has_waited: bool) -> bool:
-        """Screens the study and publishes its result.
-
-        False if a flag or a signature came meanwhile, which the result must then mention.
-        """
-        with self._engine.connect() as connection:
-            study = studies.find(connection, screening_id)
-            if not study or not study.settled_count < study.file_count == file_count:
-                return True
-            stored = studies.files_of(connection, study.id)[:file_count]
-            doubts, earlier = _standing(connection, study)
-        if study.withdrawn or all(file.why_not_screened for file in stored[study.settled_count :]):
+    def preview(self, screening_id: str) -> None:
+        """Reads the pictures of a visit that is still arriving, and keeps a draft of its result."""
+        with self._unsettled(screening_id) as snapshot:
+            if not snapshot:
+                return
+            has_image = not all(file.why_not_screened for file in snapshot.stored)
+            draft = self._screen(replace(snapshot, can_fail=False)) if has_image else None
             with self._engine.begin() as connection:
-                studies.settle(connection, study)
-            return True
-        try:
-            screening = self._screen(study, stored, doubts)
-        except FAILURES as error:
-            if study.push_key:
-                raise
-            self._fail(study, error)
-            return True
+                if _keep_evidence(connection, snapshot):
+                    _keep_draft(connection, snapshot.study, draft)
 
-        wait = self._settings.study_incomplete_seconds - self._settings.study_quiet_seconds
-        is_complete = all(eye.status == EyeStatus.ASSESSED for eye in screening.eyes.values())
-        with self._engine.begin() as connection:
-            if study.push_key and not (is_complete or has_waited or wait <= 0):
-                studies.keep_draft(connection, study, screening.model_dump_json())
-                self.add(connection, study.id, file_count, wait, has_waited=True)
+    def _run(self, screening_id: str, file_count: int, has_waited: bool) -> None:
+        while not self._settle(screening_id, file_count, not has_waited):
+            pass
+
+    def _settle(
+        self,
+        screening_id: str,
+        file_count: int | None = None,
+        may_wait: bool = False,
+    ) -> bool:
+        """Screens the visit and publishes its result. False if it changed meanwhile."""
+        with self._unsettled(screening_id) as snapshot:
+            if not snapshot or file_count not in (None, snapshot.study.file_count):
                 return True
-            studies.lock(connection, study.id)
-            if _standing(connection, study) != (doubts, earlier):
-                return False
-            if not studies.settle(connection, study):
-                return True
-            screening = screening.model_copy(update={"created_at": datetime.now(UTC)})
-            screening = self._publisher.publish(connection, screening, earlier)
+            study, screening, failure = snapshot.study, None, None
+            unseen = snapshot.stored[study.settled_count :]
+            if study.is_open and not all(file.why_not_screened for file in unseen):
+                try:
+                    screening = self._screen(snapshot)
+                except FAILURES as error:
+                    if not snapshot.can_fail:
+                        raise
+                    failure = json.dumps([error.code, str(error)])
+                    log.warning(
+                        "a queued request has no result", screening=study.id, cause=error.code
+                    )
+
+            wait = self._settings.study_incomplete_seconds - self._settings.study_quiet_seconds
+            with self._engine.begin() as connection:
+                if not _keep_evidence(connection, snapshot):
+                    return False
+                if (
+                    screening
+                    and may_wait
+                    and wait > 0
+                    and not (snapshot.can_fail or _has_both_eyes(screening))
+                ):
+                    _keep_draft(connection, study, screening)
+                    self.add(connection, study, wait)
+                    return True
+                studies.settle(connection, study, failure)
+                if not screening:
+                    return True
+                earlier = results.find(connection, study.id)
+                screening = self._publisher.publish(
+                    connection, _following(screening, earlier), earlier
+                )
         self._publisher.announce(screening)
         return True
 
-    def _screen(
-        self, study: Study, stored: list[StoredFile], doubts: list[ReasonCode]
-    ) -> Screening:
-        if study.draft:
-            draft = Screening.model_validate_json(study.draft)
-            if set(doubts) <= {reason.code for reason in draft.grounds}:
-                return draft
-        context = Context.model_validate_json(study.context or "{}")
-        with self._archive.files(stored) as files:
-            screening = self._publisher.screen(
-                files, context, doubts, keep_unreadable=bool(study.push_key)
-            )
-        return screening.model_copy(update={"id": study.id})
+    @contextmanager
+    def _unsettled(self, screening_id: str) -> Iterator[_Snapshot | None]:
+        """Takes this process's turn at the visit, so that no two threads read the same picture."""
+        with self._locks[zlib.crc32(screening_id.encode()) % VISIT_LOCKS]:
+            snapshot = None
+            with self._engine.connect() as connection:
+                study = studies.find(connection, screening_id)
+                if study and study.settled_count < study.file_count:
+                    counts = [r.queued_count for r in studies.requests_of(connection, study.id)]
+                    snapshot = _Snapshot(
+                        study,
+                        studies.files_of(connection, study.id)[: study.file_count],
+                        evidence.of_visit(connection, study.id),
+                        counts == [study.file_count] and not (study.push_key or study.revision),
+                    )
+            yield snapshot
 
-    def _fail(self, study: Study, error: OcuscreenError) -> None:
-        with self._engine.begin() as connection:
-            studies.settle(connection, study, json.dumps([error.code, str(error)]))
-        log.warning("a queued request has no result", screening=study.id, cause=error.code)
+    def _screen(self, snapshot: _Snapshot) -> Screening:
+        study = snapshot.study
+        with self._archive.visit_files(study, snapshot.stored) as files:
+            if snapshot.can_fail:
+                files = [replace(f, receipt=replace(f.receipt, can_refuse=True)) for f in files]
+            return self._publisher.screen(files, study.told, snapshot.read, study.id)
 
     def _depth(self) -> int:
         with self._engine.connect() as connection:
@@ -131,8 +171,38 @@ def queue_all(connection: Connection, client: JobClient) -> None:
         client.enqueue(connection, STUDY_JOB, study.id, study.id, study.file_count, False)
 
 
-def _standing(connection: Connection, study: Study) -> tuple[list[ReasonCode], Screening | None]:
-    """The doubts that a new result must give, and the revision that it follows."""
-    earlier = results.find(connection, study.id)
-    doubts = doubts_of(flags.still_open(connection, [study.id])[study.id])
-    return [*doubts, *([ReasonCode.REOPENED] if earlier and earlier.review else [])], earlier
+def _keep_evidence(connection: Connection, snapshot: _Snapshot) -> bool:
+    """Locks the visit and stores what was read. False if the visit is no longer as it was."""
+    then = snapshot.study
+    studies.lock(connection, then.id)
+    if not (now := studies.find(connection, then.id)):
+        return False
+    is_same = (now.settled_count, now.withdrawn, now.context) == (
+        then.settled_count,
+        then.withdrawn,
+        then.context,
+    )
+    is_same = is_same and studies.files_of(connection, then.id) == snapshot.stored
+    (evidence.keep_only if is_same else evidence.add)(connection, then.id, snapshot.read)
+    return is_same
+
+
+def _keep_draft(connection: Connection, study: Study, draft: Screening | None) -> None:
+    document = draft and draft.model_dump_json()
+    studies.change(connection, study.id, draft=document, drafted_count=study.file_count)
+
+
+def _has_both_eyes(screening: Screening) -> bool:
+    return all(
+        eye.status in (EyeStatus.ASSESSED, EyeStatus.ABSENT) for eye in screening.eyes.values()
+    )
+
+
+def _following(screening: Screening, earlier: Screening | None) -> Screening:
+    """Keeps what earlier reports were filed under, so that a correction reaches the same place."""
+    filed = {
+        name: value
+        for name in ("study_uid", "accession_number", "order_number")
+        if (value := getattr(earlier, name, None))
+    }
+    return screening.model_copy(update=filed | {"created_at": datetime.now(UTC)})

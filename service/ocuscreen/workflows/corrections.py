@@ -1,5 +1,6 @@
-"""What an administrator can do about a wrong or held screening."""
+"""What people can do about a wrong or held screening."""
 
+import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Annotated
@@ -8,18 +9,20 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 
 from ocuscreen.domain.context import Context, Identifier, Patient
-from ocuscreen.domain.errors import NotFound, WrongState
-from ocuscreen.domain.results import Screening
+from ocuscreen.domain.errors import Forbidden, NotFound, WrongState
+from ocuscreen.domain.results import Exclusion, Screening
 from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Status
-from ocuscreen.imaging.file import File
+from ocuscreen.imaging.file import series_of
 from ocuscreen.reports.identifiers import dicom_uid
 from ocuscreen.review.release import withdrawn
-from ocuscreen.store import audit, flags, results, studies
+from ocuscreen.screening.pipeline import Evidence
+from ocuscreen.store import audit, evidence, flags, results, studies
 from ocuscreen.store.audit import Action
 from ocuscreen.store.studies import Study
 from ocuscreen.workflows.archive import MISSING, Archive
+from ocuscreen.workflows.backlog import Backlog
 from ocuscreen.workflows.publishing import Publisher
 
 
@@ -48,6 +51,7 @@ class Reassignment(Justification):
 class Corrections:
     archive: Archive
     publisher: Publisher
+    backlog: Backlog
 
     def release(self, screening_id: str, reason: str, actor: str) -> Screening:
         """Dismisses the flags, and sends the screening if they held it."""
@@ -67,6 +71,34 @@ class Corrections:
             latest = changeable(connection, screening_id)
             return self._withdraw(connection, latest, Withdrawal(by=actor, reason=reason))
 
+    def remove_image(
+        self, screening_id: str, position: int, reason: str, actor: str, *, is_reader: bool
+    ) -> Screening:
+        """Takes a stray picture out of its visit's result. The file is kept, for the audit."""
+        with self.archive.engine.connect() as connection:
+            stored = studies.screened_files(connection, screening_id)
+        with self.archive.files(stored) as files:
+            rows = dict(zip(map(id, files), stored, strict=True))
+            images = [[rows[id(file)] for file in image] for image in series_of(files)]
+        with self.archive.engine.begin() as connection:
+            latest = changeable(connection, screening_id)
+            _check_removal(latest, position, is_reader)
+            study = studies.find(connection, screening_id)
+            if not (study and study.has_images and position < len(images)):
+                raise WrongState("the images are deleted; withdraw the screening instead")
+            now = studies.screened_files(connection, screening_id)
+            if now != stored or study.settled_count < study.file_count:
+                raise WrongState(
+                    "the images have just changed; look at the screening and try again"
+                )
+            for row in images[position]:
+                studies.replace_file(connection, study, row.key, replace(row, removed=True))
+            self.backlog.add(connection, study, 0)
+            subject, detail = (latest.id, latest.revision), f"image {position}: {reason}"
+            audit.record(connection, actor, Action.REMOVE_IMAGE, [subject], detail)
+        self.backlog.settle(screening_id)
+        return self.archive.flagged([self.archive.screening(screening_id)])[0]
+
     def reassign(self, screening_id: str, right: Reassignment, actor: str) -> Screening:
         """Withdraws the screening, and gives the right patient a new one of the same images."""
         with self.archive.engine.begin() as connection:
@@ -75,17 +107,28 @@ class Corrections:
             stored = studies.files_of(connection, screening_id)
         if not (study and study.has_images):
             raise WrongState("the images are deleted; withdraw the screening and send them again")
-        told = Context.model_validate_json(study.context or "{}")
-        # These came from the wrong chart, and could make a green of a study that lacks an eye.
-        context = told.model_copy(
-            update={"patient": right.patient, "absent_eye": None, "groups": {}}
+        # The rest came from the wrong chart: its absent eye could make a green of half a visit.
+        context = Context(
+            patient=right.patient,
+            accession_number=right.accession_number,
+            order_number=right.order_number,
+            clinical=study.told.clinical,
         )
-        owner = {"patient": right.patient.model_dump_json(), "patient_id": right.patient.id}
-        with self.archive.files(stored) as originals, self.archive.storing() as put:
-            files = [as_of(file, right.patient) for file in originals]
-            screening = _placed(
-                self.publisher.screen(files, context, keep_unreadable=True), latest, right
-            )
+        owner = {
+            "patient": right.patient.model_dump_json(),
+            "patient_id": right.patient.id,
+            "study_uid": right.study_uid,
+            "accession_number": right.accession_number,
+            "order_number": right.order_number,
+            "added_in": 1,
+        }
+        new, read = (
+            Study(str(uuid.uuid4()), reassigned=True, context=context.model_dump_json()),
+            Evidence(),
+        )
+        with self.archive.visit_files(new, stored) as files, self.archive.storing() as put:
+            files = [replace(f, receipt=replace(f.receipt, added_in=1)) for f in files]
+            screening = _placed(self.publisher.screen(files, context, read, new.id), latest, right)
             copies = []  # so that each chart's images can be erased alone
             for file, original in zip(files, stored, strict=True):
                 with file.open() as stream:
@@ -96,13 +139,8 @@ class Corrections:
                     raise WrongState("an image has just come; look at the screening and try again")
                 withdrawal = Withdrawal(by=actor, reason=right.reason, reassigned_to=screening.id)
                 self._withdraw(connection, latest, withdrawal)
-                new = Study(
-                    screening.id,
-                    settled_count=len(copies),
-                    reassigned=True,
-                    context=context.model_dump_json(exclude={"accession_number", "order_number"}),
-                )
-                studies.add_request(connection, new, copies)
+                studies.settle(connection, studies.add(connection, new, copies))
+                evidence.add(connection, new.id, read)
                 screening = self.publisher.publish(connection, screening, None)
                 audit.record(connection, actor, Action.REASSIGN, [(new.id, 1)], right.reason)
         self.publisher.announce(screening)
@@ -119,6 +157,16 @@ class Corrections:
         return last
 
 
+def _check_removal(latest: Screening, position: int, is_reader: bool) -> None:
+    image = latest.image(position)
+    if image.excluded == Exclusion.REMOVED:
+        raise WrongState(f"image {position} is already removed")
+    if sum(each.excluded != Exclusion.REMOVED for each in latest.images) == 1:
+        raise WrongState("it is the screening's only image; withdraw the screening instead")
+    if not is_reader and any(result.positive for result in image.findings.values()):
+        raise Forbidden("a clinician must look at this image before it is removed")
+
+
 def changeable(connection: Connection, screening_id: str) -> Screening:
     """The latest revision, locked."""
     studies.lock(connection, screening_id)
@@ -130,16 +178,8 @@ def changeable(connection: Connection, screening_id: str) -> Screening:
     return latest
 
 
-def as_of(file: File, patient: Patient) -> File:
-    """The file, as if its header named this patient."""
-    if not file.instance:
-        return file
-    header = replace(file.instance.header, patient=patient, age_years=None)
-    return replace(file, instance=replace(file.instance, header=header))
-
-
 def _placed(screening: Screening, wrong: Screening, right: Reassignment) -> Screening:
-    """Gives a reassigned screening the right patient's study and order.
+    """Gives a reassigned screening the right patient's study.
 
     A PACS files by study UID, so under the old one the report would join the wrong patient.
     """
@@ -148,7 +188,5 @@ def _placed(screening: Screening, wrong: Screening, right: Reassignment) -> Scre
         update={
             "reassigned_from": wrong.id,
             "study_uid": wrong.study_uid and (right.study_uid or own_study),
-            "accession_number": right.accession_number,
-            "order_number": right.order_number,
         }
     )

@@ -2,36 +2,35 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import structlog
 from sqlalchemy import Connection
 
 from ocuscreen.domain.context import Context
-from ocuscreen.domain.reasons import ReasonCode
+from ocuscreen.domain.reasons import Reason
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.review import Standing
 from ocuscreen.domain.revision import Flag, FlagKind
 from ocuscreen.domain.vocabulary import Release, Status, Triage
-from ocuscreen.imaging.file import File
+from ocuscreen.imaging.file import File, images_of
 from ocuscreen.metrics import Metrics
 from ocuscreen.monitoring.alerts import CameraAlarms
 from ocuscreen.monitoring.observing import camera_of
-from ocuscreen.review.release import released
-from ocuscreen.review.worklist import Case, case_of, is_retaken_in
+from ocuscreen.review.release import after_verdict, released
+from ocuscreen.review.retakes import is_answered_by
+from ocuscreen.review.worklist import Case, case_of
+from ocuscreen.screening.pipeline import Evidence
 from ocuscreen.screening.screener import Screener
+from ocuscreen.screening.triage import with_reasons
 from ocuscreen.settings import Settings
-from ocuscreen.store import audit, cases, flags, results
+from ocuscreen.store import audit, cases, flags, results, studies
 from ocuscreen.workflows.delivery import Outbox
 
 MAX_IMAGES_IN_MEMORY = 64
 MUTUAL = {FlagKind.OTHER_PATIENT, FlagKind.MIXED_STUDY}
 """Nothing says which of the two screenings is the wrong one, so both get the flag."""
 log = structlog.get_logger()
-
-
-def doubts_of(raised: Iterable[Flag]) -> list[ReasonCode]:
-    return sorted({flag.kind.doubt for flag in raised if flag.kind.doubt})
 
 
 def _found(connection: Connection, screening_ids: Iterable[str]) -> Iterator[Screening]:
@@ -48,22 +47,15 @@ class Publisher:
         self._turn, self._room = threading.Lock(), threading.Semaphore(MAX_IMAGES_IN_MEMORY)
 
     def screen(
-        self,
-        files: Sequence[File],
-        context: Context,
-        doubts: Sequence[ReasonCode] = (),
-        *,
-        keep_unreadable: bool = False,
+        self, files: Sequence[File], told: Context, evidence: Evidence, screening_id: str
     ) -> Screening:
         """Screens files once there is room: decoding outruns the networks, and fills memory."""
-        places = max(1, min(len(files), MAX_IMAGES_IN_MEMORY))
+        places = max(1, min(len(images_of(files)), MAX_IMAGES_IN_MEMORY))
         with self._turn:
             for _ in range(places):
                 self._room.acquire()
         try:
-            return self._screener.screen(
-                files, context, keep_unreadable=keep_unreadable, doubts=doubts
-            )
+            return self._screener.screen_visit(files, told, evidence, screening_id)
         finally:
             self._room.release(places)
 
@@ -74,7 +66,16 @@ class Publisher:
                 log.warning("flagged", screening=screening_id, kind=flag.kind.value)
             if flag.kind in MUTUAL and flag.other_screening:
                 mirrored = Flag(kind=flag.kind, other_screening=screening_id)
-                flags.add(connection, flag.other_screening, mirrored)
+                if flags.add(connection, flag.other_screening, mirrored):
+                    self.doubt(connection, flag.other_screening)
+
+    def doubt(self, connection: Connection, screening_id: str) -> None:
+        """Takes a green result out of green, after a flag that came later than it."""
+        studies.lock(connection, screening_id)
+        latest = results.find(connection, screening_id)
+        if latest and latest.triage == Triage.GREEN and latest.status != Status.WITHDRAWN:
+            fresh = {"created_at": datetime.now(UTC), "readings": [], "awaits": None}
+            self.publish(connection, with_reasons(latest, []).model_copy(update=fresh), latest)
 
     def publish(
         self, connection: Connection, screening: Screening, earlier: Screening | None
@@ -82,6 +83,11 @@ class Publisher:
         """Stores the screening as the next revision, and queues its reports unless it is held."""
         if not (earlier or screening.reassigned_from) and self._is_old(screening):
             self.flag(connection, screening.id, [Flag(kind=FlagKind.OLD_STUDY)])
+        if not screening.review:
+            raised = flags.still_open(connection, [screening.id])[screening.id]
+            doubts = [Reason(code=flag.kind.doubt) for flag in raised if flag.kind.doubt]
+            if added := [*doubts, *after_verdict(earlier)]:
+                screening = with_reasons(screening, added)
         screening = self.revise(connection, screening, earlier)
         subject = screening.id, screening.revision
         audit.record(connection, audit.SERVICE, audit.Action.SCREEN, [subject])
@@ -123,11 +129,11 @@ class Publisher:
         case = case_of(screening, earlier, self._settings.release, self._settings.audit_share)
         cases.put(connection, case, earlier)
         for asked in _found(connection, cases.others_of(connection, case, Standing.RETAKE)):
-            if is_retaken_in(asked, screening):
+            if is_answered_by(asked, screening):
                 cases.close(connection, asked.id, screening.created_at)
         if case.standing == Standing.RETAKE:  # the operator may have been quicker than the reviewer
             others = _found(connection, cases.others_of(connection, case))
-            if any(is_retaken_in(screening, other) for other in others):
+            if any(is_answered_by(screening, other) for other in others):
                 cases.close(connection, screening.id, screening.created_at)
         return case
 

@@ -5,14 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from ocuscreen.domain.context import Context
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.screening.screener import Screener
 from ocuscreen.store import results, studies
 from ocuscreen.store.audit import Action
 from ocuscreen.workflows.archive import Archive
-from ocuscreen.workflows.corrections import as_of
 
 PAGE = 100
 
@@ -44,10 +42,7 @@ def _both(archive: Archive, old: Screener, new: Screener, stored: Screening) -> 
         kept = studies.files_of(connection, stored.id)
     if stored.status == Status.WITHDRAWN or not (study and study.has_images):
         return None
-    context = Context.model_validate_json(study.context or "{}")
-    with archive.files(kept[: study.settled_count]) as files:
-        if study.reassigned and stored.patient:
-            files = [as_of(file, stored.patient) for file in files]
+    with archive.visit_files(study, kept) as files:
         return Rescreened(
-            stored, *(s.screen(files, context, keep_unreadable=True) for s in (old, new))
+            stored, *(each.screen_visit(files, study.told, {}, study.id) for each in (old, new))
         )

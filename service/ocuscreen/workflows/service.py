@@ -46,8 +46,8 @@ class Service:
         self.publisher = publisher = Publisher(settings, screener, outbox, metrics)
         backlog = Backlog(settings, publisher, archive, jobs, metrics)
         self.intake = Intake(settings, publisher, backlog, archive, metrics)
-        self.corrections = Corrections(archive, publisher)
-        self.arrivals = Arrivals(archive, publisher)
+        self.corrections = Corrections(archive, publisher, backlog)
+        self.arrivals = Arrivals(archive, backlog)
         self.reviews = Reviews(settings, archive, publisher)
         metrics.failing_jobs.follow(
             "job", lambda: sum(bool(j.screening_id) for j in jobs.failing())

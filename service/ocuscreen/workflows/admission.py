@@ -1,0 +1,284 @@
+"""Puts stored files into their visit, and flags what is wrong with how they came."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import IO
+
+from sqlalchemy import Connection
+
+from ocuscreen.domain.context import Context, Patient
+from ocuscreen.domain.errors import (
+    ConflictingInstance,
+    InvalidRequest,
+    NotFound,
+    TooLarge,
+    UnreadableImage,
+    WrongState,
+)
+from ocuscreen.domain.identity import conflict
+from ocuscreen.domain.revision import Flag, FlagKind
+from ocuscreen.domain.visit import MAX_VISIT_FILES, Identifiers, date_flags, merged
+from ocuscreen.imaging.file import File
+from ocuscreen.screening.identity import completed
+from ocuscreen.store import audit, flags, matching, studies
+from ocuscreen.store.database import lock_names
+from ocuscreen.store.matching import Candidate
+from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.workflows.archive import MISSING, Archive
+from ocuscreen.workflows.publishing import Publisher
+from ocuscreen.workflows.resends import Resend, compare, is_twin
+
+
+@dataclass(frozen=True)
+class Consignment:
+    """One patient's files that came together. They are in storage, and in no visit yet."""
+
+    files: list[File]
+    rows: list[StoredFile]
+    context: Context
+    patient: Patient
+    sender: str
+    pushed: bool
+    screening_id: str | None
+    """The visit, if the sender named it."""
+    new_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    """For a visit of their own, if they join none."""
+
+    @property
+    def identifiers(self) -> Identifiers:
+        return studies.identifiers_in(self.rows)
+
+
+def consignment_of(
+    files: Sequence[File],
+    context: Context,
+    put: Callable[[IO[bytes]], str],
+    sender: str,
+    *,
+    pushed: bool = False,
+    screening_id: str | None = None,
+) -> Consignment:
+    """Stores labelled files, and makes their rows."""
+    whole, rows, uids = completed(context, files), [], set()
+    for file in files:
+        with file.open() as stream:
+            row = _row(file, put(stream), completed(context, [file]), whole.patient)
+        # A request may hold an object twice, and a visit knows a UID by one file.
+        rows.append(replace(row, sop_instance_uid=None) if row.sop_instance_uid in uids else row)
+        uids.add(row.sop_instance_uid)
+    files = [
+        replace(file, receipt=replace(file.receipt, digest=row.receipt.digest))
+        for file, row in zip(files, rows, strict=True)
+    ]
+    patient = whole.patient or Patient()
+    return Consignment(files, rows, context, patient, sender, pushed, screening_id)
+
+
+def _row(file: File, key: str, own: Context, patient: Patient | None) -> StoredFile:
+    try:
+        fingerprint = file.pixel_digest()
+    except UnreadableImage:  # damaged pixels are for the screener to report
+        fingerprint = None
+    source = file.header.source if file.header else None
+    return StoredFile(
+        key,
+        file.name,
+        file.why_not_screened,
+        source.sop_instance_uid if source else None,
+        patient.model_dump_json() if patient else None,
+        patient.id if patient else None,
+        fingerprint,
+        source.study_uid if source else None,
+        own.accession_number,
+        own.order_number,
+        own.captured_at.isoformat() if own.captured_at else None,
+        file.receipt.eye,
+        file.receipt.camera,
+    )
+
+
+@dataclass(frozen=True)
+class Admitted:
+    connection: Connection
+    study: Study
+    is_new: bool
+    is_changed: bool
+    """False for a resend, which adds nothing."""
+
+
+Twins = dict[tuple[StoredFile, StoredFile], Study]
+"""Each new file beside a stored one that it claims to be, and the visit that has that one."""
+
+
+@dataclass(frozen=True)
+class Admission:
+    archive: Archive
+    publisher: Publisher
+
+    def visits_for(self, connection: Connection, new: Consignment) -> list[Candidate]:
+        """The visits that the files may belong to. The first that is open takes them."""
+        if not new.screening_id:
+            found = matching.visits_for(connection, new.patient, new.identifiers, pushed=new.pushed)
+            # A PACS repeats a push by itself. A caller who asks again wants a result that stands.
+            return [each for each in found if new.pushed or each.study.is_open]
+        if not (study := studies.find(connection, new.screening_id)):
+            raise NotFound(MISSING)
+        if not study.is_open:
+            raise WrongState(
+                "the screening is withdrawn, failed or has no images left; send them as a new one"
+            )
+        named = matching.candidate(connection, study)
+        fields = [conflict(new.patient, known) for known in named.patients]
+        if new.patient.id not in (None, study.patient_id):
+            fields = ["id"]
+        if differing := next(filter(None, fields), "").replace("_", " "):
+            raise InvalidRequest(
+                f"the images and the screening differ in the patient's {differing}"
+            )
+        return [named]
+
+    @contextmanager
+    def admitting(self, new: Consignment) -> Iterator[Admitted]:
+        """Adds the files to their visit, in a transaction that the caller goes on with."""
+        resends: dict[tuple[StoredFile, StoredFile], Resend] = {}
+        while True:
+            with self.archive.engine.begin() as connection:
+                found = self._locked(connection, new)
+                twins = _twins(connection, new, found)
+                if twins.keys() <= resends.keys():
+                    visit = next((each for each in found if each.study.is_open), None)
+                    yield self._add(connection, new, visit, twins, resends)
+                    break
+            # Comparing may take a decode, which must not hold the database.
+            resends |= {pair: self._compare(new, *pair, study) for pair, study in twins.items()}
+        if replaced := [kept.key for (_, kept), kind in resends.items() if kind == Resend.REPAIRED]:
+            self.archive.resolve(replaced)
+
+    def _locked(self, connection: Connection, new: Consignment) -> list[Candidate]:
+        """Waits for other arrivals of this patient or these images, and then finds the visits.
+
+        Otherwise two eyes that came at the same moment would make two visits, and an image that
+        came under two patients would be held for neither.
+        """
+        marks = [m for f in new.rows for m in (f.study_uid, f.sop_instance_uid, f.fingerprint)]
+        lock_names(connection, [new.patient.id, *marks])
+        locked = {new.screening_id or new.new_id}
+        studies.lock(connection, *locked)
+        while True:  # a visit may have been signed or withdrawn before its lock was taken
+            found = self.visits_for(connection, new)
+            if not (unlocked := {each.study.id for each in found} - locked):
+                return found
+            for screening_id in sorted(unlocked):
+                studies.lock(connection, screening_id)
+            locked |= unlocked
+
+    def _compare(self, new: Consignment, row: StoredFile, kept: StoredFile, study: Study) -> Resend:
+        is_same = row.fingerprint == kept.fingerprint
+        resend = Resend.SAME if is_same else Resend.CHANGED
+        if row.sop_instance_uid and study.has_images:
+            with self.archive.files([kept]) as (file,):
+                resend = compare(file, new.files[new.rows.index(row)], same_fingerprint=is_same)
+        if resend == Resend.CHANGED:
+            self.flag_resend(study.id)
+            raise ConflictingInstance("this UID is stored with other pixels or another eye")
+        return resend
+
+    def flag_resend(self, screening_id: str) -> None:
+        with self.archive.engine.begin() as connection:
+            changed = [Flag(kind=FlagKind.CHANGED_RESEND)]
+            self.publisher.flag(connection, screening_id, changed)
+            self.publisher.doubt(connection, screening_id)
+
+    def _add(
+        self,
+        connection: Connection,
+        new: Consignment,
+        visit: Candidate | None,
+        twins: Twins,
+        resends: dict[tuple[StoredFile, StoredFile], Resend],
+    ) -> Admitted:
+        repeats = {
+            row: twins[row, kept] for row, kept in twins if resends[row, kept] == Resend.SAME
+        }
+        rows = [row for row in new.rows if row not in repeats]
+        if not (visit or rows):
+            return Admitted(connection, next(iter(repeats.values())), False, False)
+        if visit:
+            repairs = {
+                row: kept for row, kept in twins if row in rows and twins[row, kept] == visit.study
+            }
+            study = self._join(connection, new, visit, rows, repairs)
+        else:
+            study = studies.add(connection, _new_study(new), rows)
+        if is_changed := not visit or study != visit.study:
+            raised = flags.raised_by_files(connection, study, new.patient, rows, pushed=new.pushed)
+            # Two people in one study are flagged as that, and each is told of the other.
+            if not (visit or any(flag.kind == FlagKind.MIXED_STUDY for flag in raised)):
+                raised += flags.raised_by_identity(connection, study, new.patient)
+            raised += [Flag(kind=kind) for kind in _of_dates(new.identifiers, visit)]
+            self.publisher.flag(connection, study.id, raised)
+            audit.record(connection, new.sender, audit.Action.SUBMIT, [(study.id, None)])
+        return Admitted(connection, study, not visit, is_changed)
+
+    def _join(
+        self,
+        connection: Connection,
+        new: Consignment,
+        visit: Candidate,
+        rows: list[StoredFile],
+        repairs: dict[StoredFile, StoredFile],
+    ) -> Study:
+        """Adds the files and what the request says. Gives the visit's row as it then is."""
+        study, added = visit.study, [row for row in rows if row not in repairs]
+        if study.file_count + len(added) > MAX_VISIT_FILES:
+            raise TooLarge(f"the visit is past the limit of {MAX_VISIT_FILES} files")
+        if added:
+            studies.add_files(
+                connection, study, [replace(f, patient_id=study.patient_id) for f in added]
+            )
+        for row, kept in repairs.items():
+            self.archive.storage.doubt(kept.key)
+            studies.replace_file(
+                connection, study, kept.key, replace(row, added_in=study.revision + 1)
+            )
+        if not new.pushed:
+            if (context := merged(study.told, new.context)) != merged(study.told, Context()):
+                studies.change(
+                    connection, study.id, context=context.model_dump_json(), settled_count=0
+                )
+            if not study.submitted_by:
+                studies.change(connection, study.id, submitted_by=new.sender)
+        return studies.find(connection, study.id) or study
+
+
+def _twins(connection: Connection, new: Consignment, found: Sequence[Candidate]) -> Twins:
+    return {
+        (row, kept): each.study
+        for each in found
+        for kept in studies.files_like(connection, each.study.id, new.rows)
+        for row in new.rows
+        if is_twin(row, kept)
+    }
+
+
+def _new_study(new: Consignment) -> Study:
+    return Study(
+        new.new_id,
+        push_key=new.new_id if new.pushed else None,
+        study_uid=next(filter(None, (row.study_uid for row in new.rows)), None),
+        patient_id=new.patient.id,
+        submitted_by=None if new.pushed else new.sender,
+        context=None if new.pushed else merged(Context(), new.context).model_dump_json(),
+    )
+
+
+def _of_dates(new: Identifiers, visit: Candidate | None) -> list[FlagKind]:
+    """What is wrong with the new files' times, among themselves or beside the visit's."""
+    raised = date_flags(new.captures, datetime.now(UTC))
+    if visit and new.captures and visit.identifiers.captures:
+        is_its_own = visit.identifiers.is_near(new) or visit.expects(new)
+        raised += [] if is_its_own else [FlagKind.MIXED_DATES]
+    return raised
