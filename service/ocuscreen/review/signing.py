@@ -84,6 +84,7 @@ def signed(
         "provisional": False,
         "english_grades": {place: own.english for place, own in grades.items() if english},
     }
+    verdict.setdefault("revision_seen", opinion.revision)
     return with_review(screening, Review(**verdict), grounds, reasons)
 
 
