@@ -8466,6 +8466,11 @@ components:
         picture:
           type: string
           title: Picture
+        excluded:
+          anyOf:
+          - $ref: '#/components/schemas/Exclusion'
+          - type: 'null'
+          description: An excluded image does not count, and is not to be graded.
       additionalProperties: false
       type: object
       required:
@@ -8473,6 +8478,7 @@ components:
       - modality
       - frames
       - picture
+      - excluded
       title: PlainImage
     Point:
       properties:
@@ -8789,6 +8795,7 @@ components:
       - asymmetry
       - cup_grown
       - risk_risen
+      - disc_changed
       - clinical_risk
       - clinical_referral
       - lowered_threshold

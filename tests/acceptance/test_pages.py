@@ -251,6 +251,29 @@ def test_marks_and_a_comment_survive_another_page_and_an_expired_sign_in(case):
     page.wait_for_function("sessionStorage.length === 0")
 
 
+def test_a_superseded_picture_says_so_and_a_stray_one_can_be_removed(
+    open_as, client, retina, patient_id
+):
+    blurred = saved(retina_image().filter(ImageFilter.GaussianBlur(14)))
+    files = {"b": blurred, "l": retina, "stray": right_eye_jpeg()}
+    told = {"patient": {"id": patient_id}, "eyes": dict.fromkeys(files, "left")}
+    screening_id = post(client, files, **told).json()["id"]
+    page = open_as("lee")
+    page.goto(f"/cases/{screening_id}")
+    page.get_by_role("button", name="1 · Superseded").click()
+    expect(page.locator("#view-0")).to_contain_text("does not count")
+    page.get_by_role("button", name="3 · Photograph").click()
+    page.get_by_role("link", name="Remove image 3").click()
+    assert_accessible(page)
+    page.get_by_label("Reason").fill("The last patient's")
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_text("Image 3 (left eye) was removed")).to_be_visible()
+    expect(page.locator("#view-2")).to_have_count(0)
+    entries = client.get("/v1/audit", params={"screening_id": screening_id}).json()
+    (removal,) = (each for each in entries if each["action"] == "remove_image")
+    assert (removal["actor"], removal["detail"]) == ("user:lee", "image 2: The last patient's")
+
+
 def test_a_volume_has_a_slider_and_both_charts(open_as, client, patient_id):
     frames = [public_scans("CNV")[0]] * 3
     scanned = post(client, {"r": file_of(volume(frames, PatientID=patient_id))}).json()

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import hl7
 import numpy as np
@@ -17,7 +18,7 @@ from ocuscreen.access.keys import Keys
 from ocuscreen.domain.vocabulary import Role
 from tests.browsing import PASSWORD, add_users, form_token, try_sign_in, visitor
 from tests.calling import assert_problem, client_of, command, post, until_idle
-from tests.outside import dicom_errors
+from tests.outside import dicom_errors, public_rows
 from tests.pictures import retina_image, right_eye_jpeg, saved
 from tests.servers import archive_of
 
@@ -210,6 +211,18 @@ def test_an_audit_case_hides_the_result_everywhere_until_it_is_graded(
     assert review(grader, green, "grade", findings=CLEAR).json()["review"]["blind"]
     assert "Unlikely" in lee.get(page).text
     assert statuses(service, emr, patient_id) == ["F"]
+
+
+def test_a_later_visits_reasons_do_not_quote_a_hidden_result(client, retina, patient_id):
+    cupped = max(
+        (r for r in public_rows() if r.source == "origa"), key=lambda r: r.vertical_cdr or 0
+    )
+    told = {"patient": {"id": patient_id}, "eyes": {"l": "left"}, "absent_eye": "right"}
+    last_week = (datetime.now(UTC) - timedelta(7)).isoformat()
+    assert post(client, {"l": retina}, captured_at=last_week, **told).json()["triage"] == "green"
+    later = post(client, {"l": cupped.path.read_bytes()}, **told)
+    assert "the disc differs from an earlier visit's" in " ".join(later.json()["reasons"])
+    assert not re.search('risen|"before"', later.text)
 
 
 def test_an_overturned_green_sends_a_correction(service, client, lee, emr, green, patient_id):

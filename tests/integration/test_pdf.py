@@ -108,3 +108,10 @@ def test_a_long_id_wraps_and_does_not_print_over_the_birth_date():
     patient = {"id": "8" * 52, "birth_date": "1950-01-02"}
     page_of(screening(image("left"), patient=patient)).extract_text(visitor_text=note)
     assert len(lines) == 2
+
+
+def test_a_superseded_picture_is_named_and_not_printed():
+    poor = image("left", "blur", amd="positive").excluding("superseded")
+    result = screening(poor, image("left"), image("right"))
+    assert printed_images(result) == {"right": [2], "left": [1]}
+    assert "Image 1 (left eye) was superseded" in " ".join(page_of(result).extract_text().split())

@@ -196,6 +196,7 @@ def test_the_readers_grades_decide_and_have_english_names(
     result = signed(graded(model), opinion, "Dr Lee", english=True)
     values = told(result)[2]
     assert (result.decision, result.urgency) == outcome
+    assert any(reason.endswith("maculopathy") for reason in result.reasons) == maculopathy
     assert values["Left eye: English programme grade"] == english
     assert ("Present" in values["Left eye: Maculopathy"]) == maculopathy
     assert b"English" not in oru(signed(graded(model), opinion, "Dr Lee"))
@@ -262,6 +263,13 @@ def test_a_readers_referral_outlasts_a_change_that_does_not_touch_its_cause():
     regraded = sign(referred, "override", grades=left(1))
     assert (regraded.decision, regraded.urgency) == ("refer", "urgent")
     assert sign(regraded, "override", decision="no_referral").decision == "no_referral"
+
+
+def test_a_reader_who_grades_a_childs_eyes_decides_for_them():
+    child = screening(image("right"), image("left"), age_years=9)
+    assert sign(child, "override", findings=NO_GLAUCOMA).decision == "undetermined"
+    result = sign(child, "override", findings=CLEAR)
+    assert (result.decision, result.reasons[-1][:17]) == ("no_referral", "Patients under 18")
 
 
 def test_a_blind_reader_is_not_reported_as_having_seen_what_only_the_model_suspects():

@@ -11,7 +11,7 @@ from ocuscreen.api.downloads import Position
 from ocuscreen.api.problems import documented
 from ocuscreen.api.screenings import BLANK_IS_ABSENT, visible, with_links
 from ocuscreen.domain.context import Patient
-from ocuscreen.domain.results import Screening
+from ocuscreen.domain.results import Exclusion, Screening
 from ocuscreen.domain.review import Awaiting, Opinion, Rank, Standing
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Modality
@@ -65,6 +65,8 @@ class PlainImage(Value):
     modality: Modality
     frames: int
     picture: str
+    excluded: Exclusion | None
+    """An excluded image does not count, and is not to be graded."""
 
 
 class Ungraded(Value):
@@ -134,6 +136,7 @@ def get_ungraded(service: TheService, caller: Reviewer, screening_id: str) -> Un
             place=image.place(position),
             modality=image.modality,
             frames=frames[position],
+            excluded=image.excluded,
             picture=f"/v1/worklist/{screening.id}/images/{position}",
         )
         for position, image in enumerate(screening.images)

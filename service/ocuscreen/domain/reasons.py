@@ -72,6 +72,11 @@ class ReasonCode(StrEnum):
         "{side}: glaucoma risk has risen from {before:.2g} on {date} to {after:.2g}, "
         "which is more than repeat photographs differ",
     )
+    DISC_CHANGED = (
+        "disc_changed",
+        Basis.INFERENCE,
+        "{side}: the disc differs from an earlier visit's by more than repeat photographs do",
+    )
     CLINICAL_RISK = (
         "clinical_risk",
         Basis.INFERENCE,

@@ -85,7 +85,7 @@ class ObservationGroup:
 
 def procedure(screening: Screening) -> Code:
     """Returns the procedure's code. A study that has photographs is named for them."""
-    modalities = {image.modality for image in screening.images}
+    modalities = {image.modality for image in screening.images if not image.excluded}
     return TOMOGRAPHY if modalities - {Modality.OTHER} == {Modality.OCT} else PHOTOGRAPHY
 
 

@@ -20,6 +20,7 @@ from ocuscreen.domain.results import (
     deciding,
     evidence,
     is_side_judged,
+    largest_cdr,
     not_assessed,
     position_in,
 )
@@ -28,6 +29,7 @@ from ocuscreen.domain.revision import RETRACTION
 from ocuscreen.domain.vocabulary import Eye, Modality, Status, Triage
 from ocuscreen.reports.summary import (
     FindingSummary,
+    excluded_words,
     grade_words,
     headline,
     summarise,
@@ -127,6 +129,7 @@ def _content(screening: Screening, jpegs: Mapping[int, bytes]) -> dict[str, obje
             _eye(screening, place, [n for n in positions if n in jpegs])
             for place, positions in printed.items()
         ],
+        "excluded": "" if is_withdrawn else excluded_words(screening),
         "review": [] if is_withdrawn else _review(screening),
         "footer": f"{DISCLAIMER}\nScreening {screening.id}, revision {screening.revision} · "
         f"ocuscreen {__version__} · {models}",
@@ -136,7 +139,7 @@ def _content(screening: Screening, jpegs: Mapping[int, bytes]) -> dict[str, obje
 def _banner(screening: Screening) -> tuple[str, str, list[str]]:
     """Returns the result's colour, headline and reasons. A verdict outlasts a late image."""
     automated = headline(screening.decision, screening.urgency)
-    if (review := screening.review) and review.reopened:
+    if (review := screening.review) and review.reopened and not review.asks_retake:
         late = (
             "The images have changed since this was signed, and no clinician has seen the change. "
             f"The automated result is now: {automated.lower()}"
@@ -148,7 +151,7 @@ def _banner(screening: Screening) -> tuple[str, str, list[str]]:
         )
     # People read green as healthy, which not every patient who is not referred is.
     tone = Triage.GREEN if screening.triage == Triage.GREEN else screening.decision
-    return tone, verdict_words(screening) if review else automated, screening.reasons
+    return tone, verdict_words(screening) if screening.signed else automated, screening.reasons
 
 
 def _eye(screening: Screening, place: str, positions: Sequence[int]) -> dict[str, object]:
@@ -169,7 +172,7 @@ def _eye(screening: Screening, place: str, positions: Sequence[int]) -> dict[str
     shown = deciding(images)
     unassessed = [f for f in not_assessed(images) if f not in marks and f not in results]
     notes = [
-        *([f"Vertical cup-to-disc ratio {shown.disc.vertical_cdr:.2f}"] if shown.disc else []),
+        *([f"Vertical cup-to-disc ratio {cdr:.2f}"] if (cdr := largest_cdr(images)) else []),
         *([SIDE_CAVEAT] if is_side_judged(*images) else []),
         *(words(problem.advice) for problem in shown.quality.problems),
         *([f"Not assessed: {listed(unassessed)}"] if unassessed else []),
@@ -196,7 +199,10 @@ def _review(screening: Screening) -> list[str]:
         )
         return [f"{who}. Its triage is {screening.triage}."]
     lines = [f"Signed by {review.reviewer} on {moment(review.signed_at)}: {ACTS[review.action]}."]
-    if review.action != Act.AGREE and not review.reopened:
+    if review.reopened:
+        verdict = headline(review.decision, review.urgency).lower()
+        lines.append(f"Their verdict, before the images changed, was: {verdict}.")
+    elif review.action != Act.AGREE:
         proposed = headline(review.model.decision, review.model.urgency).lower()
         lines.append(f"The automated result was: {proposed} (triage {review.model.triage}).")
     colleagues = [each.review.reviewer for each in screening.readings if not screening.awaits]

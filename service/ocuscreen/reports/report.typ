@@ -65,6 +65,7 @@
     block(above: 9pt, list(..report.reasons))
   })
   grid(columns: (1fr, 1fr), gutter: 8mm, ..report.eyes.map(eye))
+  if report.excluded != "" { block(text(8pt, quiet, report.excluded)) }
   if report.review.len() > 0 {
     block(width: 100%, above: 16pt, inset: 11pt, radius: 3pt, stroke: .7pt + rule, {
       strong(report.review.first())

@@ -6,7 +6,7 @@ from pydicom import Dataset
 
 from ocuscreen import __version__
 from ocuscreen.domain.context import Patient
-from ocuscreen.domain.results import DicomSource, ImageResult, Screening
+from ocuscreen.domain.results import DicomSource, Exclusion, ImageResult, Screening
 from ocuscreen.domain.vocabulary import Sex
 from ocuscreen.imaging.header import MANUFACTURER
 from ocuscreen.imaging.tags import text
@@ -35,9 +35,10 @@ def study_uid(screening: Screening) -> str:
 def referenced_source(screening: Screening, image: ImageResult) -> DicomSource | None:
     """Returns the DICOM object that a report may reference for this image.
 
-    A reassigned image has none: the PACS has it under the wrong patient.
+    A reassigned image has none: the PACS has it under the wrong patient. Nor has a removed one.
     """
-    return None if screening.reassigned_from else image.dicom
+    is_stray = screening.reassigned_from or image.excluded == Exclusion.REMOVED
+    return None if is_stray else image.dicom
 
 
 def set_patient_and_study(dataset: Dataset, screening: Screening, source: Dataset | None) -> None:

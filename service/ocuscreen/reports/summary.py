@@ -5,13 +5,24 @@ from dataclasses import dataclass
 
 from ocuscreen.domain.amd import WET_STAGES
 from ocuscreen.domain.findings import RETINOPATHY_GRADES, Finding
-from ocuscreen.domain.results import FindingResult, ImageResult, Screening, evidence, not_assessed
+from ocuscreen.domain.results import (
+    Exclusion,
+    FindingResult,
+    ImageResult,
+    Screening,
+    evidence,
+    not_assessed,
+)
 from ocuscreen.domain.review import EyeGrade, Review
 from ocuscreen.domain.vocabulary import Decision, Triage, Urgency
-from ocuscreen.reports.wording import percent, words
+from ocuscreen.reports.wording import percent
 from ocuscreen.review.retakes import wanted_again
 from ocuscreen.screening.uncertainty import GREEN_BELOW, RED_ABOVE
 
+EXCLUSIONS = {
+    Exclusion.SUPERSEDED: "was superseded by a better one",
+    Exclusion.REMOVED: "was removed from the visit",
+}
 GRADE_NAMES = ("none", "mild", "moderate", "severe", "proliferative")
 DECISIONS = {
     Decision.NO_REFERRAL: "No referral",
@@ -49,14 +60,23 @@ def verdict_words(screening: Screening) -> str:
 
 
 def grade_words(review: Review, place: str) -> str:
-    """Words a reader's grade of one eye, such as "Retinopathy grade 1 (mild), no maculopathy"."""
+    """Words a reader's grade of one eye, such as "retinopathy grade 1 (mild), no maculopathy"."""
     grade, parts = review.grades.get(place, EyeGrade()), []
     if grade.retinopathy is not None:
         parts.append(f"retinopathy grade {grade.retinopathy} ({GRADE_NAMES[grade.retinopathy]})")
     if grade.maculopathy is not None:
         parts.append("maculopathy" if grade.maculopathy else "no maculopathy")
     english = review.english_grades.get(place)
-    return words(", ".join(parts)) + (f"; {english}" if english else "")
+    return ", ".join(parts) + (f"; {english}" if english else "")
+
+
+def excluded_words(screening: Screening) -> str:
+    """Says which images do not count, and why. It is empty if they all do."""
+    return " ".join(
+        f"Image {number} ({image.side.lower()}) {EXCLUSIONS[image.excluded]}, and does not count."
+        for number, image in enumerate(screening.images, 1)
+        if image.excluded
+    )
 
 
 def summarise(images: Sequence[ImageResult]) -> dict[Finding, FindingSummary]:

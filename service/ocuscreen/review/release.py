@@ -61,13 +61,14 @@ def after_verdict(earlier: Screening | None) -> list[Reason]:
         return []
     code = ReasonCode.RETAKE_ANSWERED if earlier.review.asks_retake else ReasonCode.REOPENED
     reasons, review = [Reason(code=code)], earlier.review
-    if review.decision == Decision.REFER and _is_own_referral(review):
+    if review.decision == Decision.REFER and is_own_referral(review):
         standing = Reason(code=ReasonCode.STANDING_REFERRAL, decision=Decision.REFER)
         reasons.append(standing.changed(urgent=review.urgency == Urgency.URGENT))
     return reasons
 
 
-def _is_own_referral(review: Review) -> bool:
+def is_own_referral(review: Review) -> bool:
+    """Whether a referral is the clinician's, and not the model's that a retake left standing."""
     is_as_the_models = (review.decision, review.urgency) == (
         review.model.decision,
         review.model.urgency,

@@ -1,11 +1,13 @@
 """Whether a screening waits for a clinician, how far up the list, and whether its result shows."""
 
 import uuid
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.findings import Finding
+from ocuscreen.domain.reasons import ReasonCode, sentences
 from ocuscreen.domain.results import Screening, evidence
 from ocuscreen.domain.review import RETAKE_DUE, Awaiting, Proposal, Rank, Review, Standing
 from ocuscreen.domain.vocabulary import Decision, Release, Status, Triage, Urgency
@@ -94,6 +96,22 @@ def case_of(
         screening.awaits,
         *readers,
     )
+
+
+def quoted_screenings(screening: Screening) -> list[str]:
+    """Lists the ids of the earlier screenings whose figures this one's reasons give."""
+    return [str(r.values["screening"]) for r in screening.grounds if "screening" in r.values]
+
+
+def without_quoting(screening: Screening, hidden: Collection[str]) -> Screening:
+    """Takes the figures of hidden screenings out of the reasons. The result stays as grave."""
+    grounds = [
+        reason.changed(code=ReasonCode.DISC_CHANGED, values={})
+        if reason.values.get("screening") in hidden
+        else reason
+        for reason in screening.grounds
+    ]
+    return screening.model_copy(update={"grounds": grounds, "reasons": sentences(grounds)})
 
 
 def _is_drawn(screening: Screening, share: float) -> bool:

@@ -12,11 +12,17 @@ from ocuscreen.api.reviews import CaseFilter
 from ocuscreen.domain.amd import Biomarker, Stage
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.errors import InvalidRequest, WrongState
-from ocuscreen.domain.results import Screening
+from ocuscreen.domain.results import Exclusion, Screening
 from ocuscreen.domain.review import ENGLISH_R, MAX_COMMENT, Awaiting, Standing
 from ocuscreen.domain.vocabulary import Eye, Status
 from ocuscreen.reports.scan_overlay import radar_points, radar_reaches
-from ocuscreen.reports.summary import GRADE_NAMES, grade_words, headline, verdict_words
+from ocuscreen.reports.summary import (
+    GRADE_NAMES,
+    excluded_words,
+    grade_words,
+    headline,
+    verdict_words,
+)
 from ocuscreen.reports.wording import ACTS
 from ocuscreen.review.second_reading import own_reading
 from ocuscreen.screening.fundus.timeline import DiscSummary
@@ -143,6 +149,7 @@ def _page(
     is_arbitration = screening.awaits == Awaiting.ARBITRATION
     typed = fields or starting_fields(None if is_hidden or is_arbitration else own)
     typed |= {"comment": comment} if comment else {}
+    kept = [image for image in screening.images if image.excluded != Exclusion.REMOVED]
     has_read = user.actor in (case.first_reader, case.second_reader)
     return render(
         request,
@@ -157,6 +164,8 @@ def _page(
         is_withdrawn=is_withdrawn,
         can_sign=not (is_withdrawn or (is_arbitration and has_read)),
         has_read=has_read,
+        excluded=excluded_words(screening),
+        can_remove=not is_withdrawn and len(kept) > 1,
         english=service.settings.english_grades,
         result=None if is_hidden else screening,
         eyes=list(panels(own, frames, is_hidden=is_hidden or is_withdrawn)),

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from ocuscreen.domain.amd import Amd, Biomarker
 from ocuscreen.domain.context import Clinical
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import ImageResult, Screening, deciding, is_side_judged, staged
+from ocuscreen.domain.results import (
+    Exclusion,
+    ImageResult,
+    Screening,
+    deciding,
+    is_side_judged,
+    staged,
+)
 from ocuscreen.domain.vocabulary import Eye, EyeStatus, Modality, Triage, side_of
 from ocuscreen.reports.summary import FindingSummary, summarise
 from ocuscreen.review.marks import (
@@ -43,6 +50,7 @@ class View:
     heats: list[Heat]
     is_side_judged: bool
     """Said of a blind case too: it is no finding, and the reader may see that it is wrong."""
+    is_superseded: bool
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ def panels(screening: Screening, frames: Sequence[int], *, is_hidden: bool) -> I
         places[Eye.LEFT.value] = places.pop(Eye.LEFT)
     for place, images in places.items():
         eye = images[0].eye if images else Eye(place)
-        if not images and not all(image.eye for image in screening.images):
+        if not images and screening.places.keys() - set(Eye):
             continue  # an image of unknown side takes its place
         first = images and (images[0] if is_hidden else deciding(images))
         rows = _rows(screening, place, images, is_hidden)
@@ -96,7 +104,7 @@ def panels(screening: Screening, frames: Sequence[int], *, is_hidden: bool) -> I
             views=[
                 _view(position, image, frames[position], image is first, is_hidden)
                 for position, image in enumerate(screening.images)
-                if image.place(position) == place
+                if image.place(position) == place and image.excluded != Exclusion.REMOVED
             ],
             rows=usual,
             more_rows=[row for row in rows if row not in usual],
@@ -166,6 +174,7 @@ def _view(position: int, image: ImageResult, frames: int, is_first: bool, is_hid
         result,
         heats,
         is_side_judged(image),
+        image.excluded == Exclusion.SUPERSEDED,
     )
 
 

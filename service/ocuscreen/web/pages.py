@@ -1,5 +1,6 @@
 """What every page shares: the templates, the headers, and errors shown as pages."""
 
+import re
 from collections.abc import Callable, Coroutine
 from typing import Any
 from urllib.parse import urlencode
@@ -81,7 +82,7 @@ def _failure(request: Request, error: Exception) -> Response:
     if request.headers.get("accept") == "application/json":  # our own scripts
         return as_response(error)
     path = request.url.path
-    was_signing = request.method == "POST" and path.startswith("/cases/")
+    was_signing = request.method == "POST" and bool(re.fullmatch("/cases/[^/]+", path))
     if isinstance(error, Unauthorised):
         returns = path != "/" and (request.method == "GET" or was_signing)
         return redirect(

@@ -1,6 +1,8 @@
-"""What the case page loads: the images, their heat maps and the printed report."""
+"""A case's pictures: the images, their heat maps, the printed report, and removing a stray one."""
 
-from fastapi import Response
+from typing import Annotated
+
+from fastapi import Form, Request, Response
 
 from ocuscreen.access.users import User
 from ocuscreen.api.dependencies import TheService
@@ -13,7 +15,7 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.reports.overlay import heat_png
 from ocuscreen.store.audit import Action
 from ocuscreen.web.auth import Clinician
-from ocuscreen.web.pages import page_router
+from ocuscreen.web.pages import page_router, redirect, render
 from ocuscreen.workflows.service import Service
 
 router = page_router()
@@ -41,6 +43,34 @@ def case_heat_map(
 ) -> Response:
     image = _shown(service, screening_id, user).image(position)
     return Response(heat_png(image, name), media_type="image/png")
+
+
+@router.get("/cases/{screening_id}/images/{position}/remove")
+def removal_page(
+    request: Request, service: TheService, user: Clinician, screening_id: str, position: Position
+) -> Response:
+    screening = service.archive.screening(screening_id)
+    service.archive.record(user.actor, Action.READ, [screening], "removal_page")
+    return render(
+        request,
+        "remove.html",
+        address=f"/cases/{screening.id}",
+        patient_name=screening.patient and screening.patient.name,
+        image=screening.image(position),
+        position=position,
+    )
+
+
+@router.post("/cases/{screening_id}/images/{position}/remove")
+def remove_picture(
+    service: TheService,
+    user: Clinician,
+    screening_id: str,
+    position: Position,
+    reason: Annotated[str, Form(max_length=1000, pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")],
+) -> Response:
+    service.corrections.remove_image(screening_id, position, reason, user.actor, is_reader=True)
+    return redirect(f"/cases/{screening_id}")
 
 
 @router.get("/cases/{screening_id}/report.pdf")

@@ -63,7 +63,7 @@ def _rows(
     patient = screening.patient or Patient()
     with archive.originals(screening) as originals:
         for position, image in enumerate(screening.images):
-            if not (labels := _labels(image, review, image.place(position))):
+            if image.excluded or not (labels := _labels(image, review, image.place(position))):
                 continue
             if not originals or len(originals[position]) > 1:
                 counts[IN_PARTS if originals else DELETED] += 1

@@ -19,7 +19,7 @@ from ocuscreen.monitoring.alerts import CameraAlarms
 from ocuscreen.monitoring.observing import camera_of
 from ocuscreen.review.release import after_verdict, released
 from ocuscreen.review.retakes import is_answered_by
-from ocuscreen.review.worklist import Case, case_of
+from ocuscreen.review.worklist import Case, case_of, quoted_screenings, without_quoting
 from ocuscreen.screening.pipeline import Evidence
 from ocuscreen.screening.screener import Screener
 from ocuscreen.screening.triage import with_reasons
@@ -84,6 +84,9 @@ class Publisher:
         if not (earlier or screening.reassigned_from) and self._is_old(screening):
             self.flag(connection, screening.id, [Flag(kind=FlagKind.OLD_STUDY)])
         if not screening.review:
+            quoted = quoted_screenings(screening)
+            if quoted and (hidden := cases.hidden_among(connection, quoted)):
+                screening = without_quoting(screening, hidden)
             raised = flags.still_open(connection, [screening.id])[screening.id]
             doubts = [Reason(code=flag.kind.doubt) for flag in raised if flag.kind.doubt]
             if added := [*doubts, *after_verdict(earlier)]:

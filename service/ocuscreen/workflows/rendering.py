@@ -12,7 +12,7 @@ from pydicom import Dataset
 
 from ocuscreen.domain.errors import NotFound, TooLarge, UnreadableImage
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import Screening
+from ocuscreen.domain.results import Exclusion, Screening
 from ocuscreen.domain.vocabulary import Modality, Status
 from ocuscreen.imaging.colour import WORKING_SIDE_PX
 from ocuscreen.imaging.file import picture_of_series, series_of
@@ -165,4 +165,6 @@ def _source(screening: Screening, originals: Originals) -> Dataset | None:
     """The study to report in. A reassigned screening's images are in the wrong patient's."""
     if screening.reassigned_from:
         return None
-    return next((first.dataset for first, *_ in originals if first.dataset), None)
+    images = zip(screening.images, originals, strict=False)
+    kept = (first for image, (first, *_) in images if image.excluded != Exclusion.REMOVED)
+    return next((file.dataset for file in kept if file.dataset), None)

@@ -99,4 +99,5 @@ def raw_logit(probability: float, temperature: float) -> float:
 
 def _risen(code: ReasonCode, eye: Eye, before: float, after: float, then: Point) -> Reason:
     date = then.captured_at.date().isoformat()
-    return Reason(code=code, eye=eye, values={"before": before, "after": after, "date": date})
+    values = {"before": before, "after": after, "date": date, "screening": then.screening_id}
+    return Reason.model_validate({"code": code, "eye": eye, "values": values})
