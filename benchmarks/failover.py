@@ -16,8 +16,8 @@ from pathlib import Path
 import psycopg
 from pydicom import Dataset
 
-from benchmarks.kills import audit, is_idle, send_study, two_eye_studies
 from benchmarks.servers import Postgres, empty_site, own_minio, own_postgres
+from benchmarks.traffic import audit, is_idle, send_study, two_eye_studies
 from demo.peers import LOOPBACK, Emr, Pacs
 from demo.service import Service, closed_port, wait_for
 

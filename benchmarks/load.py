@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 from pydicom import Dataset, uid
 
-from benchmarks.kills import is_idle, send_study
+from benchmarks.traffic import is_idle, send_study
 from demo.camera import photograph, retina_jpeg
 from demo.peers import Emr
 from demo.service import Service, wait_for

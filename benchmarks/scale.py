@@ -15,9 +15,9 @@ from pathlib import Path
 import httpx
 
 from benchmarks import load, synthetic_site
-from benchmarks.kills import is_idle
 from benchmarks.load import Cost
 from benchmarks.servers import Postgres, empty_site, own_minio, own_postgres
+from benchmarks.traffic import is_idle
 from demo.camera import file_of
 from demo.peers import Emr, Pacs
 from demo.service import Service, wait_for

@@ -29,7 +29,7 @@ from pydicom import Dataset
 from pydicom.encaps import encapsulate
 
 from benchmarks import faulty_decoder
-from benchmarks.kills import audit, is_idle, send_study, two_eye_studies
+from benchmarks.traffic import audit, is_idle, send_study, two_eye_studies
 from demo.peers import LOOPBACK, RESET, Emr, Pacs
 from demo.service import Service, closed_port, wait_for
 

@@ -2,7 +2,7 @@
 
 from pydicom import Dataset
 
-from benchmarks.kills import related
+from benchmarks.traffic import related
 from tests.calling import assert_problem, until_idle
 
 STOW = "/v1/dicomweb/studies"

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 from pynetdicom import AE
 
-from benchmarks import kills
+from benchmarks import soak, traffic
 from demo.camera import push
 from demo.peers import LOOPBACK, Emr, Pacs
 from demo.service import Service, closed_port, free_port, wait_for
@@ -95,17 +95,18 @@ def test_sigterm_finishes_the_request_and_the_association_in_hand(tmp_path, pair
         assert service.process.wait(60) == 0
 
 
-def test_a_short_run_of_random_kills_loses_nothing_and_sends_nothing_twice(tmp_path):
-    outcome = kills.run(tmp_path, studies=30, kills=4, seed=7)
+def test_a_short_soak_loses_nothing_and_sends_nothing_twice(tmp_path):
+    outcome = soak.run(tmp_path, visits=30, kills=3, seed=7)
     assert outcome.faults == []
     assert outcome.acknowledged == 30
+    assert min(outcome.outages, outcome.poison_reports, outcome.poison_files) > 0
 
 
-def test_the_run_of_kills_would_notice_a_report_that_is_lost_doubled_or_out_of_order():
+def test_the_soak_would_notice_a_report_that_is_lost_doubled_or_out_of_order():
     def faults(*sent):
         found = {"P": [{"revision": 2, "images": [{"findings": {}}] * 2}]}
         messages = [f"MSH{'|' * 9}{id_}|\rPID|1||P^|Revision {n}:" for n, id_ in sent]
-        return [fault for fault in kills.audit(found, [], messages)[1] if "ORU" in fault]
+        return [fault for fault in traffic.audit(found, [], messages)[1] if "ORU" in fault]
 
     assert not faults((1, "A"), (1, "A"), (2, "B"))
     assert faults((1, "A"))

@@ -19,7 +19,7 @@ import pytest
 from pydicom import uid
 from pynetdicom import AE
 
-from benchmarks.kills import related
+from benchmarks.traffic import related
 from demo.camera import b_scans, photograph, push, volume
 from demo.peers import LOOPBACK
 from demo.service import Service, wait_for

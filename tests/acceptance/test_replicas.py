@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks import failover
-from benchmarks.kills import related
 from benchmarks.servers import empty_site
+from benchmarks.traffic import related
 from demo.camera import push
 from demo.service import Service, wait_for
 from ocuscreen.domain.errors import InvalidSettings

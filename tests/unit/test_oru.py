@@ -8,10 +8,12 @@ from hl7apy.parser import parse_message
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import DeliveryRefused
 from ocuscreen.domain.review import Opinion
 from ocuscreen.domain.revision import Withdrawal
 from ocuscreen.domain.vocabulary import Release
+from ocuscreen.imaging.file import File
 from ocuscreen.monitoring.reports import finished
 from ocuscreen.reports.oru import oru
 from ocuscreen.reports.sr import structured_report
@@ -252,3 +254,10 @@ def test_a_month_runs_between_the_sites_midnights(sydney):
     (october,) = finished(1, first, now)
     assert str(october.start) == "2026-10-01 00:00:00+10:00"
     assert str(october.end) == "2026-11-01 00:00:00+11:00"
+
+
+@pytest.mark.parametrize(("pressure", "flag"), [(25, "A"), (45, "AA")])
+def test_a_very_high_pressure_is_flagged_above_a_raised_one(screener, retina, pressure, flag):
+    context = Context(patient={"id": "P"}, clinical={"left": {"iop_mmhg": pressure}})
+    result = screener.screen([File.of("x", retina)], context)
+    assert flagged(parsed(result))["Decision"] == flag

@@ -69,6 +69,16 @@ class File:
         return pixel_digest(self.content, self.instance.pixels) if self.instance.pixels else None
 
 
+FILE_MISSING = "the stored file is missing; send the image again"
+
+
+class MissingFile(File):
+    """Stands in for a stored file that has gone, so that the rest of its visit can be reported."""
+
+    def picture(self, side_px: int = WORKING_SIDE_PX) -> Picture:
+        raise UnreadableImage(FILE_MISSING)
+
+
 def requested(files: Sequence[File]) -> list[File]:
     """Prepares the files of a caller who waits for an answer.
 

@@ -20,7 +20,7 @@ from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import ImageResult, NotScreened, Screening
 from ocuscreen.domain.visit import date_flags
 from ocuscreen.domain.vocabulary import Eye, Modality, Status, Triage
-from ocuscreen.imaging.file import File, images_of
+from ocuscreen.imaging.file import FILE_MISSING, File, images_of
 from ocuscreen.inference.fundus import Equalised
 from ocuscreen.inference.oct import rules_of
 from ocuscreen.inference.runtime import Device
@@ -109,7 +109,9 @@ class Screener:
         unread = {
             basis: task
             for basis, task in zip(bases, tasks, strict=True)
-            if basis not in evidence or (evidence[basis].error and _can_refuse(task))
+            if basis not in evidence
+            or evidence[basis].error == FILE_MISSING
+            or (evidence[basis].error and _can_refuse(task))
         }
         evidence.update(zip(unread, self._read(list(unread.values())), strict=True))
         for stale in evidence.keys() - bases:

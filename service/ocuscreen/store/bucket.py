@@ -83,8 +83,12 @@ class Bucket:
         self.keep(*keys)
 
     def _download(self, key: str, path: Path) -> Path:
+        try:
+            found = self._store.get(_place(key))
+        except FileNotFoundError:
+            return path
         with path.open("wb") as file:
-            file.writelines(self._store.get(_place(key)).stream(CHUNK_BYTES))
+            file.writelines(found.stream(CHUNK_BYTES))
         return path
 
 

@@ -20,7 +20,7 @@ from ocuscreen.settings import LOCK_FILE, Settings
 
 
 class Storage(Protocol):
-    """Keeps files by key. An outage raises `OSError`, and a missing file `FileNotFoundError`."""
+    """Keeps files by key. An outage raises `OSError`."""
 
     def put(self, stream: IO[bytes]) -> str:
         """Stores a file, in doubt, and gives its key once it would survive a power cut."""
@@ -29,7 +29,7 @@ class Storage(Protocol):
         """Stores a file that already has its key, as one from a backup does."""
 
     def fetched(self, keys: Sequence[str]) -> AbstractContextManager[list[Path]]:
-        """The files on this machine, to be read only until the block is left."""
+        """The files' paths here, to be read only in the block. A missing one's does not exist."""
 
     def check_room(self) -> None: ...
 

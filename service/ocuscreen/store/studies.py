@@ -212,6 +212,13 @@ def named_by(connection: Connection, patient_id: str | None, new: Identifiers) -
     return sorted(found, key=lambda study: study.images_at_us or 0, reverse=True)
 
 
+def holder_of(connection: Connection, key: str) -> str | None:
+    """The screening whose images should include this stored file."""
+    query = select(files.c.screening_id).join_from(files, screenings).where(files.c.key == key)
+    holder: str | None = connection.scalar(query.where(screenings.c.images_at_us.is_not(None)))
+    return holder
+
+
 def keys_in_use(connection: Connection, keys: Sequence[str]) -> set[str]:
     query = select(files.c.key).join_from(files, screenings).where(files.c.key.in_(keys))
     return set(connection.scalars(query.where(screenings.c.images_at_us.is_not(None))))

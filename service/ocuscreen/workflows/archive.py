@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import IO, Literal
 
 import structlog
+from pydicom import Dataset
+from pydicom.uid import OphthalmicPhotography8BitImageStorage, generate_uid
 from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError
 
@@ -16,7 +18,9 @@ from ocuscreen.domain.errors import InvalidRequest, NotFound, TooLarge, Unreadab
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.value import Value
 from ocuscreen.imaging.content import OURS
-from ocuscreen.imaging.file import File, series_of
+from ocuscreen.imaging.dicom import Instance
+from ocuscreen.imaging.file import File, MissingFile, series_of
+from ocuscreen.imaging.header import read_header
 from ocuscreen.imaging.isolation import IsolatedFile
 from ocuscreen.reports.overlay import OVERLAY_SIZES, shows_overlay
 from ocuscreen.store import audit, deliveries, flags, results, studies
@@ -27,7 +31,7 @@ from ocuscreen.store.studies import StoredFile, Study
 FAILURES = (InvalidRequest, TooLarge, UnreadableImage)
 """Why a queued request may turn out to have no result."""
 MISSING = "there is no such screening, or no such revision of it"
-DELETED = "the screening's images were deleted at the end of their retention"
+DELETED = "the screening's images were deleted at the end of their retention, or are missing"
 Originals = list[list[File]]
 """The files of each of a screening's images. Empty once they are deleted."""
 log = structlog.get_logger()
@@ -78,14 +82,29 @@ class Archive:
 
     @contextmanager
     def files(self, stored: Sequence[StoredFile]) -> Iterator[list[File]]:
-        """Fetches stored files, which can be read only inside the block."""
+        """Fetches stored files, which can be read only inside the block.
+
+        One that has gone from the storage is a `MissingFile`.
+        """
         with self.storage.fetched([each.key for each in stored]) as paths:
-            files = self.received([(each.name, p) for each, p in zip(stored, paths, strict=True)])
+            files = [
+                self.received([(each.name, path)])[0] if path.exists() else self._missing(each)
+                for each, path in zip(stored, paths, strict=True)
+            ]
             # Whether one is screened was settled when it came, and positions depend on that.
             yield [
                 replace(file, why_not_screened=each.why_not_screened, receipt=each.receipt)
                 for file, each in zip(files, stored, strict=True)
             ]
+
+    def _missing(self, row: StoredFile) -> File:
+        self.storage.check_room()  # or it is the whole storage that has gone, which is an outage
+        with self.engine.connect() as connection:
+            screening_id = studies.holder_of(connection, row.key)
+            latest = results.find(connection, screening_id) if screening_id else None
+        if screening_id:  # or it has just been erased
+            log.error("a stored file is missing", screening=screening_id, key=row.key)
+        return MissingFile(row.name, b"", _remembered(row, latest), None)
 
     @contextmanager
     def visit_files(self, study: Study, stored: Sequence[StoredFile]) -> Iterator[list[File]]:
@@ -153,11 +172,48 @@ class Archive:
     @contextmanager
     def originals(self, screening: Screening) -> Iterator[Originals]:
         with self.files(self.screened_files(screening.id)) as files:
-            yield series_of(files)
+            yield self.by_image(screening.id, files)
+
+    def by_image(self, screening_id: str, files: Sequence[File]) -> Originals:
+        """Groups a screening's files as its `images` are, or gives none if that is not known.
+
+        A volume's missing frame would count as an image, and put every later one out of place.
+        """
+        groups = series_of(files)
+        if is_there(files) or len(groups) == len(self.screening(screening_id).images):
+            return groups
+        return []
 
     def screened_files(self, screening_id: str) -> list[StoredFile]:
         with self.engine.connect() as connection:
             return studies.screened_files(connection, screening_id)
+
+
+def is_there(files: Iterable[File]) -> bool:
+    return not any(isinstance(file, MissingFile) for file in files)
+
+
+def _remembered(row: StoredFile, latest: Screening | None) -> Instance | None:
+    """What the database knows of a missing DICOM file's header."""
+    if not (row.study_uid and row.sop_instance_uid):
+        return None
+    dataset = Dataset()
+    dataset.StudyInstanceUID, dataset.SOPInstanceUID = row.study_uid, row.sop_instance_uid
+    # No row holds the series or the class, and a report needs some.
+    dataset.SeriesInstanceUID = generate_uid(entropy_srcs=[row.sop_instance_uid])
+    dataset.SOPClassUID = OphthalmicPhotography8BitImageStorage
+    header = replace(
+        read_header(dataset, is_whole=True),
+        patient=Patient.model_validate_json(row.patient or "{}"),
+        accession_number=row.accession_number,
+        order_number=row.order_number,
+        captured_at=row.receipt.captured_at,
+        is_localiser=False,
+    )
+    for image in latest.images if latest else ():
+        if image.dicom and image.dicom.sop_instance_uid == row.sop_instance_uid:
+            header = replace(header, source=image.dicom, eye=image.eye, camera=image.camera)
+    return Instance(dataset, header, None)
 
 
 def _marked_if_ours(file: File) -> File:

@@ -19,7 +19,7 @@ from ocuscreen.monitoring.sampling import verdict_weights
 from ocuscreen.spreadsheet import as_text
 from ocuscreen.store import audit
 from ocuscreen.store.database import microseconds
-from ocuscreen.workflows.archive import Archive
+from ocuscreen.workflows.archive import Archive, is_there
 
 MANIFEST = "verdicts.csv"
 COLUMNS = ("path", "source", "patient", "modality", "eye", "age", "sex", "ethnicity")
@@ -65,8 +65,9 @@ def _rows(
         for position, image in enumerate(screening.images):
             if image.excluded or not (labels := _labels(image, review, image.place(position))):
                 continue
-            if not originals or len(originals[position]) > 1:
-                counts[IN_PARTS if originals else DELETED] += 1
+            is_kept = originals and is_there(originals[position])
+            if not is_kept or len(originals[position]) > 1:
+                counts[IN_PARTS if is_kept else DELETED] += 1
                 continue
             path = f"images/{screening.id}-{position}"  # a file's own name may be the patient's
             with originals[position][0].open() as source, (out / path).open("wb") as copy:

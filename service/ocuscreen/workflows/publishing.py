@@ -50,7 +50,8 @@ class Publisher:
         self, files: Sequence[File], told: Context, evidence: Evidence, screening_id: str
     ) -> Screening:
         """Screens files once there is room: decoding outruns the networks, and fills memory."""
-        places = max(1, min(len(images_of(files)), MAX_IMAGES_IN_MEMORY))
+        # The screener works on only a few of a visit's images at once, so none takes all the room.
+        places = max(1, min(len(images_of(files)), MAX_IMAGES_IN_MEMORY // 4))
         with self._turn:
             for _ in range(places):
                 self._room.acquire()

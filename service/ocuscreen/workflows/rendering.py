@@ -15,14 +15,14 @@ from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.results import Exclusion, Screening
 from ocuscreen.domain.vocabulary import Modality, Status
 from ocuscreen.imaging.colour import WORKING_SIDE_PX
-from ocuscreen.imaging.file import picture_of_series, series_of
+from ocuscreen.imaging.file import picture_of_series
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.runtime import cores
 from ocuscreen.reports.attachments import encapsulated_pdf, secondary_capture
 from ocuscreen.reports.overlay import draw_fluorescence, draw_overlay, pacs_overlays, plain_jpeg
 from ocuscreen.reports.pdf import PICTURE_PX, pdf_report, printed_images
 from ocuscreen.reports.sr import structured_report
-from ocuscreen.workflows.archive import DELETED, Archive, Originals
+from ocuscreen.workflows.archive import DELETED, Archive, Originals, is_there
 
 ZOOMED_SIDE_PX = 2048
 """A photograph is shrunk for the zoom only if its shorter side is twice this."""
@@ -92,11 +92,13 @@ class Renderer:
     @contextmanager
     def _one_picture(self, screening: Screening, position: int) -> Iterator[Picture]:
         stored = self._archive.screened_files(screening.id)
-        if len(stored) == len(screening.images):  # a file for each, so fetch only the one
+        if is_alone := len(stored) == len(screening.images):  # so fetch only the one
             stored, position = stored[position : position + 1], 0
         with (
             self._archive.files(stored) as files,
-            self._picture(series_of(files), position) as picture,
+            self._picture(
+                [files] if is_alone else self._archive.by_image(screening.id, files), position
+            ) as picture,
         ):
             yield picture
 
@@ -118,7 +120,7 @@ class Renderer:
             report = structured_report(screening, _source(screening, originals))
             if screening.status == Status.WITHDRAWN or not originals:
                 return [report]
-            shown = pacs_overlays(screening)
+            shown = [each for each in pacs_overlays(screening) if is_there(originals[each[0]])]
             return [report, *(self._capture(screening, *each, originals) for each in shown)]
 
     def pdf(self, screening: Screening) -> bytes:
@@ -157,7 +159,7 @@ class Renderer:
                     [places[id(file)] for file in image],
                     sum(file.header.frame_count if file.header else 1 for file in image),
                 )
-                for image in series_of(files)
+                for image in self._archive.by_image(screening_id, files)
             ]
 
 
@@ -166,5 +168,5 @@ def _source(screening: Screening, originals: Originals) -> Dataset | None:
     if screening.reassigned_from:
         return None
     images = zip(screening.images, originals, strict=False)
-    kept = (first for image, (first, *_) in images if image.excluded != Exclusion.REMOVED)
-    return next((file.dataset for file in kept if file.dataset), None)
+    kept = (files for image, files in images if image.excluded != Exclusion.REMOVED)
+    return next((first.dataset for first, *_ in filter(is_there, kept) if first.dataset), None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
-from ocuscreen.imaging.file import File
+from ocuscreen.imaging.file import File, MissingFile
 from ocuscreen.imaging.geometry import resize
 from ocuscreen.store.studies import StoredFile
 
@@ -41,6 +41,8 @@ def is_twin(new: StoredFile, kept: StoredFile) -> bool:
 
 def compare(kept: File, again: File, *, same_fingerprint: bool) -> Resend:
     """Compares two DICOM objects that have one UID."""
+    if isinstance(kept, MissingFile):
+        return Resend.REPAIRED if same_fingerprint or _is_readable(again) else Resend.CHANGED
     if _is_same_instance(kept, again, same_fingerprint):
         return Resend.SAME
     if kept.why_not_screened or _is_readable(kept):
