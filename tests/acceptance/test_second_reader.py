@@ -4,12 +4,13 @@ import csv
 import re
 
 import pytest
+from PIL import ImageFilter
 
 from demo.service import Service, wait_for
 from tests.acceptance.test_review import CLEAR, EYES, NOTHING, review, sign_on_page, statuses
 from tests.browsing import add_users, visitor
 from tests.calling import assert_problem, client_of, command, post
-from tests.pictures import right_eye_jpeg
+from tests.pictures import retina_image, right_eye_jpeg, saved
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_two_readers_differ_a_third_settles_and_only_that_verdict_is_final_and_e
     assert (row["diabetic_retinopathy"], row["dr_grade"], row["maculopathy"]) == ("1", "2", "1")
 
 
-def test_what_was_sent_is_still_corrected_and_withdrawn_in_shadow_mode(
+def test_shadow_mode_corrects_what_was_sent_and_shows_readers_nothing_of_the_rest(
     tmp_path, emr, retina, patient_id
 ):
     with Service(tmp_path, emr_url=emr.url, audit_share=0) as live, client_of(live) as client:
@@ -78,4 +79,11 @@ def test_what_was_sent_is_still_corrected_and_withdrawn_in_shadow_mode(
         assert statuses(shadow, emr, patient_id) == ["P", "C"]
         client.post(f"/v1/screenings/{sent['id']}/withdraw", json={"reason": "Another's"})
         assert len(statuses(shadow, emr, patient_id)) == 3
+
+        add_users(shadow, lee="review", ops="submit")
+        blurred = saved(retina_image().filter(ImageFilter.GaussianBlur(30)))
+        post(client, {"l": blurred}, patient={"id": f"blurred-{patient_id}"})
+        for name, is_told in (("lee", False), ("ops", True)):
+            with visitor(shadow, name) as user:
+                assert ("Retake" in user.get("/camera/arrivals").text) == is_told
     assert emr.of_patient(f"new-{patient_id}") == []

@@ -229,6 +229,14 @@ def test_a_retake_keeps_a_referral_that_a_reader_made(referral, retake):
     assert (result.decision, result.urgency, wanted_again(result)) == ("refer", "urgent", ["left"])
 
 
+def test_an_urgency_that_a_retake_left_standing_goes_with_the_picture_that_gave_it():
+    images = with_grade(image("right"), 4), image("left", "positive")
+    asked = sign(released(screening(*images), None, Release.REVIEW), "retake", eyes=["right"])
+    retaken = screening(images[0].excluding("superseded"), images[1], image("right"))
+    result = sign(released(retaken, asked, Release.REVIEW), "override", findings=GLAUCOMA)
+    assert (asked.urgency, result.decision, result.urgency) == ("urgent", "refer", "routine")
+
+
 def test_a_retake_is_no_referral_once_the_reader_has_marked_its_cause_absent():
     assert sign(first("positive"), "retake", findings=NO_GLAUCOMA).decision == "retake"
 

@@ -119,7 +119,7 @@ def _content(screening: Screening, jpegs: Mapping[int, bytes]) -> dict[str, obje
     families = sorted(name for name in _fonts().families() if name.startswith("Noto Sans"))
     return {
         "fonts": [*families, "DejaVu Sans"],
-        "status": words(screening.status),
+        "status": words(screening.result_status),
         "name": person(patient.name) or "No name given",
         "facts": {label: value for label, value in facts.items() if value},
         "tone": tone,
@@ -141,7 +141,7 @@ def _banner(screening: Screening) -> tuple[str, str, list[str]]:
     automated = headline(screening.decision, screening.urgency)
     if (review := screening.review) and review.reopened and not review.asks_retake:
         late = (
-            "The images have changed since this was signed, and no clinician has seen the change. "
+            "The images have changed since this was signed. "
             f"The automated result is now: {automated.lower()}"
         )
         return (
@@ -202,6 +202,7 @@ def _review(screening: Screening) -> list[str]:
     if review.reopened:
         verdict = headline(review.decision, review.urgency).lower()
         lines.append(f"Their verdict, before the images changed, was: {verdict}.")
+        lines.append("No clinician has yet seen the images as they now are.")
     elif review.action != Act.AGREE:
         proposed = headline(review.model.decision, review.model.urgency).lower()
         lines.append(f"The automated result was: {proposed} (triage {review.model.triage}).")

@@ -131,10 +131,11 @@ def _has_urgent_finding(
 
 
 def _stays_urgent(earlier: Review | None, holding: Marks, grades: dict[str, EyeGrade]) -> bool:
-    """Whether a signed urgency outlasts a change of findings: it does while any is present."""
+    """Whether a reader's urgency outlasts a change of findings: it does while any is present."""
     if not (earlier and earlier.urgency == Urgency.URGENT and present(holding)):
         return False
-    return _is_proliferative(grades) or not _is_proliferative(earlier.grades)
+    is_milder = _is_proliferative(earlier.grades) and not _is_proliferative(grades)
+    return is_own_referral(earlier) and not is_milder
 
 
 def _is_proliferative(grades: dict[str, EyeGrade]) -> bool:
