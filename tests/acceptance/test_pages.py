@@ -112,7 +112,7 @@ def test_a_clinician_uploads_reviews_and_overrides_and_the_emr_gets_the_correcti
     assert [str(corrected.segment("OBR")[n]) for n in (25, 32)] == ["C", "&Dr Lee"]
     assert {f"{first} present", "Seen at the second look"} <= set(values)
     page.get_by_role("link", name="Open it again").click()
-    expect(page.get_by_role("region", name="Result")).to_contain_text("No referral")
+    expect(page.get_by_role("region", name="Result")).to_contain_text("Retake")
     page.set_viewport_size(TABLET)
     assert_accessible(page)
 
