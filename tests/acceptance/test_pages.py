@@ -308,7 +308,7 @@ def test_an_operator_sees_each_images_quality_before_the_study_is_screened(
     push(service.dicom_port, photograph(blurred, ImageLaterality="L", **study))
     expect(images).to_contain_text([re.compile("Left eye.*Retake.*blurred", re.S)])
     push(service.dicom_port, pair[1])
-    expect(images).to_contain_text(["Retake", "Good quality"])
+    expect(images).to_contain_text(["Superseded", "Good quality"])
     assert service.screenings(study["StudyInstanceUID"]) == []
 
     dragged = page.evaluate_handle("new DataTransfer()")
