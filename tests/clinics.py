@@ -42,6 +42,7 @@ class Clinic:
                     id=str(uuid.UUID(bytes=self.rng.bytes(16))),
                     created_at=self.now,
                     models=models,
+                    programme=["glaucoma"],
                 )
                 first = released(first, None, self.release, held=False)
                 studies.add(connection, Study(first.id), [StoredFile("key", "x", None)])
