@@ -8,7 +8,7 @@ import os
 import resource
 import signal
 
-from PIL import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
 
 FAULTS = {
     331: lambda: ctypes.string_at(0),
@@ -17,5 +17,5 @@ FAULTS = {
 }
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-load = ImageFile.ImageFile.load
-ImageFile.ImageFile.load = lambda image: FAULTS.get(image.width, lambda: load(image))()
+draft = JpegImageFile.draft  # the first step in decoding any JPEG
+JpegImageFile.draft = lambda image, *to: FAULTS.get(image.width, lambda: draft(image, *to))()

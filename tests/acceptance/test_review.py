@@ -257,7 +257,9 @@ def test_a_retake_stays_on_the_worklist_until_the_eye_is_taken_again(
     post(client, {"l": retina}, **told)
     if operator_is_quicker:
         review(client, asked, "retake", comment="Too blurred").raise_for_status()
-    assert standings(client, patient_id)[asked["id"]] == "closed"
+    # A retake that joins the visit is for the reader to sign. A separate one has its own case.
+    expected = "closed" if operator_is_quicker else "waiting"
+    assert standings(client, patient_id)[asked["id"]] == expected
 
 
 def test_a_withdrawn_case_shows_no_finding_and_cannot_be_signed(client, lee, one_eye):
