@@ -3,10 +3,9 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS python
-# The PDF takes from fonts-noto-core the scripts that no wheel brings, such as Gujarati.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-    ca-certificates curl fonts-noto-core libstdc++6 python3 tzdata \
+    ca-certificates curl libstdc++6 python3 tzdata \
     && rm -rf /var/lib/apt/lists/*
 
 FROM python AS build

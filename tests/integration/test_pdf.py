@@ -44,7 +44,10 @@ def test_a_name_stays_text(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["张伟", "김민준", "محمد", "דוד", "สมชาย", "अर्जुन", "রহিম", "முருகன்", "ኃይሌ", "Արամ", "გიორგი"],
+    [
+        *("张伟", "김민준", "محمد", "דוד", "สมชาย", "अर्जुन", "রহিম", "முருகன்", "ኃይሌ", "Արամ"),
+        *("გიორგი", "પટેલ", "ਸਿੰਘ", "ರಮೇಶ", "മേനോൻ", "ମହାନ୍ତି", "පෙරේරා"),
+    ],
 )
 def test_a_name_in_another_script_is_not_drawn_as_boxes(name):
     assert not has_boxes(name)

@@ -97,7 +97,8 @@ def pdf_report(screening: Screening, jpegs: Mapping[int, bytes]) -> bytes:
 def _fonts() -> typst.Fonts:
     # By their metadata, since importing matplotlib takes longer than the whole report.
     folders = [str(distribution(name).locate_file(f"{name}/{path}")) for name, path in FONTS]
-    return typst.Fonts(include_embedded_fonts=False, font_paths=[*folders])
+    own = str(files("ocuscreen.reports") / "fonts")  # six Indic scripts that no package has
+    return typst.Fonts(include_embedded_fonts=False, font_paths=[*folders, own])
 
 
 def _content(screening: Screening, jpegs: Mapping[int, bytes]) -> dict[str, object]:
