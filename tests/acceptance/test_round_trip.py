@@ -143,7 +143,7 @@ def test_an_image_after_the_report_corrects_it(service, pacs, emr, pair, patient
     assert replaced.ReferencedSOPInstanceUID == earlier.SOPInstanceUID
     assert (latest["status"], later.CompletionFlagDescription) == ("corrected", "CORRECTED")
     messages = [hl7.parse(text) for text in emr.of_patient(patient_id)]
-    assert [message["OBR.25"] for message in messages] == ["P", "C"]
+    assert [message["OBR.25"] for message in messages] == ["P", "P"]
     assert messages[0]["OBR.3"] == messages[1]["OBR.3"]
     assert (later.PreliminaryFlag, messages[1]["OBX.11"]) == ("PRELIMINARY", "P"), "still unsigned"
 

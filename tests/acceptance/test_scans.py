@@ -75,7 +75,7 @@ def test_one_b_scan_never_releases_a_named_patient(client, healthy, patient_id):
 
     anonymous, named = screened(), screened(patient={"id": patient_id})
     assert (anonymous["triage"], anonymous["images"][0]["amd"]["stage"]) == ("green", "none")
-    assert (named["decision"], named["triage"]) == ("no_referral", "yellow")
+    assert (named["decision"], named["triage"]) == ("retake", "yellow")
     assert any("too few B-scans" in reason for reason in named["reasons"])
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine
 
 from ocuscreen.domain.context import Patient, age_band, group_name
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.results import ImageResult, Screening, evidence
+from ocuscreen.domain.results import Exclusion, ImageResult, Screening, evidence
 from ocuscreen.domain.review import Act
 from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Decision, Modality, Sex, Status, Triage
@@ -97,7 +97,9 @@ def _extract(
     )
     images = [
         (stream, screening.models[Modality(stream.modality)], measured(image))
-        for stream, own in _by_stream(screening.images).items()
+        for stream, own in _by_stream(
+            [i for i in screening.images if i.excluded != Exclusion.REMOVED]
+        ).items()
         for image in own[:: math.ceil(len(own) / IMAGES_PER_SCREENING)]
     ]
     return observation, images if counts else []
