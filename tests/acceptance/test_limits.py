@@ -112,7 +112,7 @@ def test_a_large_object_streams_to_disk_and_one_past_the_limit_is_refused(
         assert answer.status_code == (200 if is_stored else 413)
     until_idle(service)
     erased = client.post("/v1/erasures", json={"patient_id": "large"}).json()["erased"]
-    assert len(erased) == 2 * is_stored
+    assert len(erased) == is_stored, "a study that comes both ways is one visit"
     assert sum(path.stat().st_size for path in service.settings["data_dir"].rglob("*")) < 1e8
 
 

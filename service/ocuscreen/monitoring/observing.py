@@ -62,8 +62,7 @@ def catch_up(engine: Engine, now: datetime, seconds: float = math.inf) -> bool:
         # One lock at a time: whoever else locks two screenings cannot then deadlock with this.
         for observation, images in extracted:
             with engine.begin() as connection:
-                studies.lock(connection, observation.screening_id)
-                study = studies.find(connection, observation.screening_id)
+                study = studies.locked(connection, observation.screening_id)
                 if study and study.revision == observation.revision:
                     observations.put(connection, observation, images)
         after = due[-1]

@@ -27,7 +27,16 @@ from ocuscreen.domain.results import (
     staged,
 )
 from ocuscreen.domain.review import UNREAD, Act, Review
-from ocuscreen.domain.vocabulary import Decision, Eye, EyeStatus, Modality, Triage, Urgency, side_of
+from ocuscreen.domain.vocabulary import (
+    Decision,
+    Eye,
+    EyeStatus,
+    Modality,
+    Status,
+    Triage,
+    Urgency,
+    side_of,
+)
 from ocuscreen.reports.wording import ACTS
 from ocuscreen.review.marks import retinopathy_of
 
@@ -127,7 +136,8 @@ def _summary(screening: Screening) -> Iterator[Observation]:
     yield Observation(URGENCY, Code.private(screening.urgency), urgent=urgent)
     yield _private("triage", screening.triage)
     yield _private("report_status", screening.status)
-    if screening.replaces:
+    # A retraction repeats the observations of the last report, so as to clear each of them.
+    if len(screening.replaces) > (screening.status == Status.WITHDRAWN):
         yield Observation(
             COMMENT, f"Revision {screening.revision}: it replaces the earlier report."
         )

@@ -92,18 +92,29 @@ class RequestRow:
     queued_count: int = 0
 
 
+_COLUMNS = [screenings.c[field.name] for field in fields(Study)]
+
+
 def find(connection: Connection, screening_id: str) -> Study | None:
     return next(iter(where(connection, screenings.c.id == screening_id)), None)
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Study]:
-    query = select(*(screenings.c[field.name] for field in fields(Study))).where(*conditions)
-    return [Study(*row) for row in connection.execute(query)]
+    return [Study(*row) for row in connection.execute(select(*_COLUMNS).where(*conditions))]
 
 
 def lock(connection: Connection, screening_id: str) -> None:
     """Keeps other writers off the screening. It is a write, because SQLite has no FOR UPDATE."""
     change(connection, screening_id, revision=screenings.c.revision)
+
+
+def locked(connection: Connection, screening_id: str) -> Study | None:
+    """Locks the visit, and gives its row as it then is."""
+    own = update(screenings).where(screenings.c.id == screening_id)
+    row = connection.execute(
+        own.values(revision=screenings.c.revision).returning(*_COLUMNS)
+    ).first()
+    return Study(*row) if row else None
 
 
 def change(connection: Connection, screening_id: str, **values: object) -> None:

@@ -1,5 +1,6 @@
 """Puts stored files into their visit, and flags what is wrong with how they came."""
 
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from sqlalchemy import Connection
 
 from ocuscreen.domain.context import Context, Patient
 from ocuscreen.domain.errors import (
+    Busy,
     ConflictingInstance,
     InvalidRequest,
     NotFound,
@@ -30,6 +32,8 @@ from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.workflows.archive import MISSING, Archive
 from ocuscreen.workflows.publishing import Publisher
 from ocuscreen.workflows.resends import Resend, compare, is_twin
+
+QUEUE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,7 @@ Twins = dict[tuple[StoredFile, StoredFile], Study]
 class Admission:
     archive: Archive
     publisher: Publisher
+    _queue: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     def visits_for(self, connection: Connection, new: Consignment) -> list[Candidate]:
         """The visits that the files may belong to. The first that is open takes them."""
@@ -145,7 +150,7 @@ class Admission:
         """Adds the files to their visit, in a transaction that the caller goes on with."""
         resends: dict[tuple[StoredFile, StoredFile], Resend] = {}
         while True:
-            with self.archive.engine.begin() as connection:
+            with self._turn(), self.archive.engine.begin() as connection:
                 found = self._locked(connection, new)
                 twins = _twins(connection, new, found)
                 if twins.keys() <= resends.keys():
@@ -157,6 +162,19 @@ class Admission:
         if replaced := [kept.key for (_, kept), kind in resends.items() if kind == Resend.REPAIRED]:
             self.archive.resolve(replaced)
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Queues this process's arrivals for SQLite, whose own waiting starves some of a crowd."""
+        if self.archive.engine.dialect.name != "sqlite":
+            yield
+            return
+        if not self._queue.acquire(timeout=QUEUE_SECONDS):
+            raise Busy("too many images are waiting to be stored; send it again later")
+        try:
+            yield
+        finally:
+            self._queue.release()
+
     def _locked(self, connection: Connection, new: Consignment) -> list[Candidate]:
         """Waits for other arrivals of this patient or these images, and then finds the visits.
 
@@ -165,15 +183,11 @@ class Admission:
         """
         marks = [m for f in new.rows for m in (f.study_uid, f.sop_instance_uid, f.fingerprint)]
         lock_names(connection, [new.patient.id, *marks])
-        locked = {new.screening_id or new.new_id}
-        studies.lock(connection, *locked)
-        while True:  # a visit may have been signed or withdrawn before its lock was taken
+        studies.lock(connection, new.screening_id or new.new_id)
+        while True:  # a visit may be signed or withdrawn before its lock is taken
             found = self.visits_for(connection, new)
-            if not (unlocked := {each.study.id for each in found} - locked):
+            if all(studies.locked(connection, each.study.id) == each.study for each in found):
                 return found
-            for screening_id in sorted(unlocked):
-                studies.lock(connection, screening_id)
-            locked |= unlocked
 
     def _compare(self, new: Consignment, row: StoredFile, kept: StoredFile, study: Study) -> Resend:
         is_same = row.fingerprint == kept.fingerprint

@@ -174,8 +174,7 @@ def queue_all(connection: Connection, client: JobClient) -> None:
 def _keep_evidence(connection: Connection, snapshot: _Snapshot) -> bool:
     """Locks the visit and stores what was read. False if the visit is no longer as it was."""
     then = snapshot.study
-    studies.lock(connection, then.id)
-    if not (now := studies.find(connection, then.id)):
+    if not (now := studies.locked(connection, then.id)):
         return False
     is_same = (now.settled_count, now.withdrawn, now.context) == (
         then.settled_count,
