@@ -26,7 +26,7 @@ from benchmarks.speed.timing import heading, row, seconds_of
 from demo.camera import photograph, push, retina_jpeg
 from demo.service import Service
 from ocuscreen.domain.review import Rank, Standing
-from ocuscreen.store import cases, results, studies
+from ocuscreen.store import cases, results, visits
 from ocuscreen.store.database import microseconds, open_database
 from ocuscreen.store.tables import audit, revisions, screenings
 from tests.pictures import retina_image, saved
@@ -38,7 +38,7 @@ GIVEN = ["Ana", "Ben", "Chidi", "Dana", "Eli", "Fatima", "Goran", "Hana", "Ivo",
 
 def copy_screenings(connection: Connection, original: str, numbers: range) -> None:
     draws, now = random.Random(numbers.start), datetime.now(UTC)
-    study, case = studies.find(connection, original), cases.find(connection, original)
+    study, case = visits.find(connection, original), cases.find(connection, original)
     document = results.find(connection, original).model_dump_json()
     rows = {table: [] for table in (screenings, revisions, cases.cases, cases.case_words, audit)}
     for number in numbers:

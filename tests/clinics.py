@@ -14,8 +14,8 @@ from ocuscreen.monitoring.status import read_status
 from ocuscreen.review.release import released
 from ocuscreen.review.signing import signed
 from ocuscreen.review.worklist import case_of
-from ocuscreen.store import cases, results, studies
-from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store import cases, results, visits
+from ocuscreen.store.visits import StoredFile, VisitRow
 from tests.results import image, screening
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
@@ -45,7 +45,7 @@ class Clinic:
                     programme=["glaucoma"],
                 )
                 first = released(first, None, self.release, held=False)
-                studies.add(connection, Study(first.id), [StoredFile("key", "x", None)])
+                visits.add(connection, VisitRow(first.id), [StoredFile("key", "x", None)])
                 results.add_revision(connection, first)
                 case = case_of(first, None, self.release, audit_share=float(audited))
                 cases.put(connection, case, None)

@@ -5,10 +5,10 @@ import uuid
 
 from sqlalchemy import select
 
-from ocuscreen.store import deliveries, results, studies
+from ocuscreen.store import deliveries, results, visits
 from ocuscreen.store.deliveries import Delivery
-from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.store.tables import metadata
+from ocuscreen.store.visits import StoredFile, VisitRow
 from tests.results import image, screening
 
 
@@ -17,7 +17,7 @@ def stored(archive, *states, **fields):
     result = screening(image("left"), id=str(uuid.uuid4()), **fields)
     with archive.storing() as put, archive.engine.begin() as connection:
         file = StoredFile(put(io.BytesIO(b"pixels")), "x", None)
-        studies.add(connection, Study(result.id, settled_count=1), [file])
+        visits.add(connection, VisitRow(result.id, settled_count=1), [file])
         for revision, state in enumerate(states, 1):
             results.add_revision(connection, result.model_copy(update={"revision": revision}))
             key = {"screening_id": result.id, "revision": revision, "destination": "emr"}

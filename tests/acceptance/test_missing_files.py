@@ -2,7 +2,7 @@
 
 from demo.camera import push
 from demo.service import Service, wait_for
-from ocuscreen.store import studies
+from ocuscreen.store import visits
 from tests.calling import metric, until_idle
 from tests.servers import archive_of
 
@@ -11,8 +11,8 @@ ON_BOTH_SET_UPS = True
 
 def lose(service, dataset):
     with archive_of(service) as archive, archive.engine.connect() as connection:
-        own = studies.files.c.sop_instance_uid == dataset.SOPInstanceUID
-        archive.storage.remove(connection.execute(studies.files.select().where(own)).one().key)
+        own = visits.files.c.sop_instance_uid == dataset.SOPInstanceUID
+        archive.storage.remove(connection.execute(visits.files.select().where(own)).one().key)
 
 
 def test_the_rest_is_reported_an_alert_is_raised_and_a_resend_mends_it(

@@ -16,10 +16,10 @@ from ocuscreen.destinations import health
 from ocuscreen.destinations.health import CONNECTIONS, DestinationHealth
 from ocuscreen.metrics import Metrics
 from ocuscreen.settings import Settings
-from ocuscreen.store import results, studies
+from ocuscreen.store import results, visits
 from ocuscreen.store.database import open_database
 from ocuscreen.store.storage import open_storage
-from ocuscreen.store.studies import Study
+from ocuscreen.store.visits import VisitRow
 from ocuscreen.workflows import jobs as jobs_module
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.delivery import MOST_DECLINES, Outbox
@@ -48,7 +48,7 @@ class Site:
         photograph, own = with_grade(image("left"), grade), str(uuid.uuid4())
         result = screening(photograph, id=own, patient={"id": patient_id}, study_uid="1.2")
         with self.engine.begin() as connection:
-            connection.execute(studies.screenings.insert(), vars(Study(own)))
+            connection.execute(visits.screenings.insert(), vars(VisitRow(own)))
             for number in range(1, revisions + 1):
                 revision = result.model_copy(update={"revision": number, "replaces": [0]})
                 results.add_revision(connection, revision)

@@ -11,7 +11,7 @@ from sqlalchemy import MetaData, insert
 from ocuscreen.domain.review import Opinion
 from ocuscreen.resources import shipped
 from ocuscreen.review.signing import signed
-from ocuscreen.store import deliveries, matching, results, studies
+from ocuscreen.store import deliveries, matching, results, visits
 from ocuscreen.store.database import open_database
 from tests.results import image, screening, with_grade
 
@@ -90,11 +90,11 @@ def test_a_stored_request_keeps_its_key_and_its_labels_and_can_be_joined(upgrade
     }
     file = {"screening_id": before.id, "position": 0, "key": "k", "name": "image.jpg"}
     with upgraded(**rows, files=[file | {"patient_id": "P-1"}]) as connection:
-        (stored,) = studies.files_of(connection, before.id)
-        request = studies.request_with(connection, "key")
+        (stored,) = visits.files_of(connection, before.id)
+        request = visits.request_with(connection, "key")
         new = replace(stored, captured_at=before.taken_at.isoformat())
         found = matching.visits_for(
-            connection, before.patient, studies.identifiers_in([new]), pushed=False
+            connection, before.patient, visits.identifiers_in([new]), pushed=False
         )
     assert (stored.eye, stored.camera, stored.order_number) == ("left", "Van", "O-1")
     assert (request.screening_id, request.submitted_by, request.digest) == (

@@ -14,10 +14,10 @@ from ocuscreen.domain.errors import InvalidRequest, InvalidSettings, NotFound, W
 from ocuscreen.domain.vocabulary import Role
 from ocuscreen.resources import shipped
 from ocuscreen.settings import Settings
-from ocuscreen.store import deliveries, results, studies
+from ocuscreen.store import deliveries, results, visits
 from ocuscreen.store.database import open_database
-from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.store.tables import metadata
+from ocuscreen.store.visits import StoredFile, VisitRow
 from ocuscreen.workflows.erasure import delete_old_images, remove_abandoned
 from ocuscreen.workflows.rendering import Renderer
 from tests.results import image, screening
@@ -49,14 +49,14 @@ def test_a_database_from_a_newer_version_is_refused_and_not_altered(engine, site
 
 def test_a_name_with_a_nul_in_it_is_stored(engine):
     with engine.begin() as connection:
-        studies.add(connection, Study("one"), [StoredFile("key", "od\0.jpg", None)])
-        assert studies.files_of(connection, "one")[0].name.endswith(".jpg")
+        visits.add(connection, VisitRow("one"), [StoredFile("key", "od\0.jpg", None)])
+        assert visits.files_of(connection, "one")[0].name.endswith(".jpg")
 
 
 def test_a_revision_is_added_and_never_replaced(engine):
     first, second = screening(image("left")), screening(image("left", "positive"), revision=2)
     with engine.begin() as connection:
-        studies.add(connection, Study(first.id), [StoredFile("key", "x", None)])
+        visits.add(connection, VisitRow(first.id), [StoredFile("key", "x", None)])
         results.add_revision(connection, first)
         results.add_revision(connection, second)
         assert results.find(connection, first.id, 1) == first
@@ -81,7 +81,7 @@ def test_results_stored_by_the_first_version_survive_the_migration(tmp_path):
     engine = open_database(url)
     with engine.connect() as connection:
         assert results.newest(connection, results.Search(held=False), None, 9) == [result]
-        assert studies.find(connection, result.id).has_images
+        assert visits.find(connection, result.id).has_images
     assert Keys(engine).caller("old").role == "admin"
 
 

@@ -9,8 +9,8 @@ import pytest
 from ocuscreen.domain.review import Rank, Standing
 from ocuscreen.domain.vocabulary import Release
 from ocuscreen.review.worklist import case_of
-from ocuscreen.store import audit, cases, deletion, studies
-from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store import audit, cases, deletion, visits
+from ocuscreen.store.visits import StoredFile, VisitRow
 from tests.results import image, screening, with_grade
 
 NOW = datetime.now(UTC)
@@ -36,8 +36,8 @@ def case(kind, hours=0, release=Release.REVIEW, share=0, id_=None, **patient):
 
 def file(connection, *filed):
     for each in filed:
-        study = Study(each.screening_id, settled_count=1)
-        studies.add(connection, study, [StoredFile("key", "x", None)])
+        study = VisitRow(each.screening_id, settled_count=1)
+        visits.add(connection, study, [StoredFile("key", "x", None)])
         cases.put(connection, each, None)
 
 
@@ -89,7 +89,7 @@ def test_arrivals_name_their_first_sender_and_a_case_its_other_reader(engine):
         file(connection, hidden)
         for actor in ("CAMERA", "PACS"):
             audit.record(connection, actor, audit.Action.SUBMIT, subject, "how")
-        (arrival,) = studies.latest_arrivals(connection, NOW, 9)
+        (arrival,) = visits.latest_arrivals(connection, NOW, 9)
         assert (arrival.sender, arrival.is_judged) == ("CAMERA", True)
         assert audit.readers(connection, own, "how", NOW, but="PACS") == {own[0]: "CAMERA"}
         assert cases.hidden_among(connection, own, "a key") == set(own)

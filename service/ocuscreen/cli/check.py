@@ -61,14 +61,14 @@ def _fix(name: str) -> str:
 
 
 def _database(settings: Settings) -> str:
-    from ocuscreen.store import deliveries, studies
+    from ocuscreen.store import deliveries, visits
     from ocuscreen.store.database import open_database
     from ocuscreen.workflows.routes import DESTINATIONS
 
     settings.data_dir.mkdir(parents=True, exist_ok=True)
     with open_database(settings.database).begin() as connection:
-        studies.lock(connection, "")
-        waiting = studies.count_unsettled(connection)
+        visits.lock(connection, "")
+        waiting = visits.count_unsettled(connection)
         pending, refused = (
             sum(deliveries.count(connection, state, name) for name in DESTINATIONS)
             for state in (deliveries.DeliveryState.PENDING, deliveries.DeliveryState.REFUSED)

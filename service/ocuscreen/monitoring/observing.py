@@ -17,7 +17,7 @@ from ocuscreen.domain.value import Value
 from ocuscreen.domain.vocabulary import Decision, Modality, Sex, Status, Triage
 from ocuscreen.monitoring.drift import IMAGES_PER_SCREENING
 from ocuscreen.monitoring.measures import measured
-from ocuscreen.store import cases, observations, results, studies
+from ocuscreen.store import cases, observations, results, visits
 from ocuscreen.store.database import microseconds
 from ocuscreen.store.observations import MonitoredRevision, Stream
 
@@ -62,8 +62,8 @@ def catch_up(engine: Engine, now: datetime, seconds: float = math.inf) -> bool:
         # One lock at a time: whoever else locks two screenings cannot then deadlock with this.
         for observation, images in extracted:
             with engine.begin() as connection:
-                study = studies.locked(connection, observation.screening_id)
-                if study and study.revision == observation.revision:
+                visit = visits.locked(connection, observation.screening_id)
+                if visit and visit.revision == observation.revision:
                     observations.put(connection, observation, images)
         after = due[-1]
     return False

@@ -23,8 +23,8 @@ from ocuscreen.domain.identity import folded
 from ocuscreen.domain.review import Awaiting, Rank, Standing
 from ocuscreen.review.worklist import HIDDEN, Case
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.studies import was_submitted_by
 from ocuscreen.store.tables import case_words, cases, screenings
+from ocuscreen.store.visits import was_submitted_by
 
 MOST_COUNTED, MOST_OTHERS = 1000, 20
 MOST_WORDS, WORD_LENGTH = 24, 64

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, delete, exists, select, update
 
 from ocuscreen.domain.review import Standing
 from ocuscreen.domain.vocabulary import Triage
-from ocuscreen.store import audit, studies
+from ocuscreen.store import audit, visits
 from ocuscreen.store.database import microseconds
 from ocuscreen.store.deliveries import DeliveryState
 from ocuscreen.store.tables import cases, deliveries, flags, metadata, screenings
@@ -18,7 +18,7 @@ def of_patient(connection: Connection, patient_id: str) -> dict[str, str | None]
     found = connection.scalars(theirs.values(patient_id=patient_id).returning(screenings.c.id))
     return {
         screening_id: next(
-            (p.issuer for p in studies.patients_of(connection, screening_id) if p.issuer), None
+            (p.issuer for p in visits.patients_of(connection, screening_id) if p.issuer), None
         )
         for screening_id in list(found)
     }

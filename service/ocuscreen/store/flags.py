@@ -8,10 +8,10 @@ from sqlalchemy import Connection, exists, or_, select, update
 from ocuscreen.domain.context import Patient
 from ocuscreen.domain.identity import conflict, is_same_person, share_a_chart
 from ocuscreen.domain.revision import Flag, FlagKind
-from ocuscreen.store import studies
+from ocuscreen.store import visits
 from ocuscreen.store.database import insert_if_new
-from ocuscreen.store.studies import StoredFile, Study
 from ocuscreen.store.tables import files, flags, screenings
+from ocuscreen.store.visits import StoredFile, VisitRow
 
 
 def add(connection: Connection, screening_id: str, flag: Flag) -> bool:
@@ -49,21 +49,21 @@ _HOLDERS = (
 
 def raised_by_files(
     connection: Connection,
-    study: Study,
+    visit: VisitRow,
     patient: Patient,
     stored: Sequence[StoredFile],
     *,
     pushed: bool,
 ) -> list[Flag]:
     """The flags that a visit earns from other patients' visits, by files that it has just taken."""
-    raised = [f for file in stored for f in _of_image(connection, study, patient, file, pushed)]
+    raised = [f for file in stored for f in _of_image(connection, visit, patient, file, pushed)]
     for study_uid in {file.study_uid for file in stored if file.study_uid}:
-        raised += _of_study(connection, study, patient, study_uid, pushed)
+        raised += _of_study(connection, visit, patient, study_uid, pushed)
     return raised
 
 
 def _of_image(
-    connection: Connection, study: Study, patient: Patient, file: StoredFile, pushed: bool
+    connection: Connection, visit: VisitRow, patient: Patient, file: StoredFile, pushed: bool
 ) -> Iterator[Flag]:
     """The flags that a new file earns by being stored under another patient too.
 
@@ -72,7 +72,7 @@ def _of_image(
     """
     if file.why_not_screened or not patient.id:
         return
-    others = _HOLDERS.where(screenings.c.id != study.id)
+    others = _HOLDERS.where(screenings.c.id != visit.id)
     same_pixels = files.c.fingerprint == (file.fingerprint or "")
     same_image = []
     if file.sop_instance_uid:
@@ -99,20 +99,20 @@ def _of_image(
 
 
 def _of_study(
-    connection: Connection, study: Study, patient: Patient, study_uid: str, pushed: bool
+    connection: Connection, visit: VisitRow, patient: Patient, study_uid: str, pushed: bool
 ) -> Iterator[Flag]:
     """The flags that a visit earns from the others that have files of this study."""
     holders = select(files.c.screening_id).where(files.c.study_uid == study_uid).distinct()
-    ids = connection.scalars(holders.where(files.c.screening_id != study.id).limit(MOST_COMPARED))
-    for other in filter(None, [studies.find(connection, each) for each in ids.all()]):
-        differs = not is_same_person(patient, studies.patients_of(connection, other.id))
+    ids = connection.scalars(holders.where(files.c.screening_id != visit.id).limit(MOST_COMPARED))
+    for other in filter(None, [visits.find(connection, each) for each in ids.all()]):
+        differs = not is_same_person(patient, visits.patients_of(connection, other.id))
         if differs and not other.withdrawn:
             yield Flag(kind=FlagKind.MIXED_STUDY, other_screening=other.id)
-        elif pushed and other.withdrawn and not (differs or study.revision):
+        elif pushed and other.withdrawn and not (differs or visit.revision):
             yield Flag(kind=FlagKind.AFTER_WITHDRAWAL, other_screening=other.id)
 
 
-def raised_by_identity(connection: Connection, study: Study, patient: Patient) -> list[Flag]:
+def raised_by_identity(connection: Connection, visit: VisitRow, patient: Patient) -> list[Flag]:
     """Flags a visit whose patient fits none of the earlier visits in that chart."""
     if not patient.id:
         return []
@@ -123,7 +123,7 @@ def raised_by_identity(connection: Connection, study: Study, patient: Patient) -
     )
     earlier = (
         select(screenings.c.id)
-        .where(screenings.c.patient_id == patient.id, screenings.c.id != study.id)
+        .where(screenings.c.patient_id == patient.id, screenings.c.id != visit.id)
         .where(~screenings.c.withdrawn, screenings.c.failure.is_(None), ~is_doubted)
         .limit(MOST_COMPARED)
     )

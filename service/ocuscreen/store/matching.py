@@ -12,10 +12,10 @@ from ocuscreen.domain.review import Standing
 from ocuscreen.domain.visit import RECALL, Identifiers, joins
 from ocuscreen.domain.vocabulary import Decision
 from ocuscreen.review.retakes import still_wanted
-from ocuscreen.store import results, studies
+from ocuscreen.store import results, visits
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.studies import Study
 from ocuscreen.store.tables import cases, verdicts
+from ocuscreen.store.visits import VisitRow
 
 MOST_COMPARED = 20
 """Of one patient's visits. A test patient may have thousands under one number."""
@@ -25,7 +25,7 @@ MOST_COMPARED = 20
 class Candidate:
     """A stored visit, with what says whether new files are its own."""
 
-    study: Study
+    visit: VisitRow
     patients: list[Patient]
     identifiers: Identifiers
     latest: Screening | None
@@ -40,11 +40,11 @@ class Candidate:
         return self.is_incomplete and self.identifiers.is_followed_by(new)
 
 
-def candidate(connection: Connection, study: Study) -> Candidate:
-    latest = results.find(connection, study.id) if study.revision else None
+def candidate(connection: Connection, visit: VisitRow) -> Candidate:
+    latest = results.find(connection, visit.id) if visit.revision else None
     taken_at = latest.taken_at if latest else datetime.now(UTC)
-    identifiers = studies.identifiers_of(connection, study.id, taken_at)
-    return Candidate(study, studies.patients_of(connection, study.id), identifiers, latest)
+    identifiers = visits.identifiers_of(connection, visit.id, taken_at)
+    return Candidate(visit, visits.patients_of(connection, visit.id), identifiers, latest)
 
 
 def visits_for(
@@ -58,17 +58,17 @@ def visits_for(
         return []
     named = [
         each
-        for study in studies.named_by(connection, patient.id, new)[:MOST_COMPARED]
-        if patient.id or (study.push_key and study.study_uid in new.studies)
-        if is_same_person(patient, (each := candidate(connection, study)).patients)
+        for visit in visits.named_by(connection, patient.id, new)[:MOST_COMPARED]
+        if patient.id or (visit.push_key and visit.study_uid in new.studies)
+        if is_same_person(patient, (each := candidate(connection, visit)).patients)
         and joins(each.identifiers, new, is_incomplete=each.is_incomplete)
     ]
-    if not patient.id or any(each.study.is_open for each in named):
+    if not patient.id or any(each.visit.is_open for each in named):
         return named
     return named + [
         each
-        for study in _signed_and_open(connection, patient.id)
-        if (latest := (each := candidate(connection, study)).latest)
+        for visit in _signed_and_open(connection, patient.id)
+        if (latest := (each := candidate(connection, visit)).latest)
         and still_wanted(latest)
         and each.identifiers.is_followed_by(new)
         and share_a_chart(patient, latest.patient or Patient())
@@ -76,7 +76,7 @@ def visits_for(
     ]
 
 
-def _signed_and_open(connection: Connection, patient_id: str) -> list[Study]:
+def _signed_and_open(connection: Connection, patient_id: str) -> list[VisitRow]:
     """The recent visits under this id for which a clinician may have asked for a retake."""
     query = (
         select(cases.c.screening_id)
@@ -86,4 +86,4 @@ def _signed_and_open(connection: Connection, patient_id: str) -> list[Study]:
         .where(verdicts.c.signed_at_us > microseconds(datetime.now(UTC) - RECALL))
     )
     ids = connection.scalars(query.order_by(verdicts.c.signed_at_us.desc()).limit(MOST_COMPARED))
-    return [study for each in ids.all() if (study := studies.find(connection, each))]
+    return [visit for each in ids.all() if (visit := visits.find(connection, each))]

@@ -20,8 +20,8 @@ from ocuscreen.domain.results import Screening
 from ocuscreen.domain.revision import FlagKind
 from ocuscreen.domain.vocabulary import Status, Triage
 from ocuscreen.store.database import microseconds
-from ocuscreen.store.studies import was_submitted_by
 from ocuscreen.store.tables import files, flags, revisions, screenings, verdicts
+from ocuscreen.store.visits import was_submitted_by
 
 Cursor = tuple[int, str]
 """The time in microseconds and the id of the last screening on a page."""

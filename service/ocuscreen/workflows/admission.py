@@ -25,10 +25,10 @@ from ocuscreen.domain.revision import Flag, FlagKind
 from ocuscreen.domain.visit import MAX_VISIT_FILES, Identifiers, date_flags, merged
 from ocuscreen.imaging.file import File
 from ocuscreen.screening.identity import completed
-from ocuscreen.store import audit, flags, matching, studies
+from ocuscreen.store import audit, flags, matching, visits
 from ocuscreen.store.database import lock_names
 from ocuscreen.store.matching import Candidate
-from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store.visits import StoredFile, VisitRow
 from ocuscreen.workflows.archive import MISSING, Archive
 from ocuscreen.workflows.publishing import Publisher
 from ocuscreen.workflows.resends import Resend, compare, is_twin
@@ -53,7 +53,7 @@ class Consignment:
 
     @property
     def identifiers(self) -> Identifiers:
-        return studies.identifiers_in(self.rows)
+        return visits.identifiers_in(self.rows)
 
 
 def consignment_of(
@@ -107,13 +107,13 @@ def _row(file: File, key: str, own: Context, patient: Patient | None) -> StoredF
 @dataclass(frozen=True)
 class Admitted:
     connection: Connection
-    study: Study
+    visit: VisitRow
     is_new: bool
     is_changed: bool
     """False for a resend, which adds nothing."""
 
 
-Twins = dict[tuple[StoredFile, StoredFile], Study]
+Twins = dict[tuple[StoredFile, StoredFile], VisitRow]
 """Each new file beside a stored one that it claims to be, and the visit that has that one."""
 
 
@@ -128,16 +128,16 @@ class Admission:
         if not new.screening_id:
             found = matching.visits_for(connection, new.patient, new.identifiers, pushed=new.pushed)
             # A PACS repeats a push by itself. A caller who asks again wants a result that stands.
-            return [each for each in found if new.pushed or each.study.is_open]
-        if not (study := studies.find(connection, new.screening_id)):
+            return [each for each in found if new.pushed or each.visit.is_open]
+        if not (visit := visits.find(connection, new.screening_id)):
             raise NotFound(MISSING)
-        if not study.is_open:
+        if not visit.is_open:
             raise WrongState(
                 "the screening is withdrawn, failed or has no images left; send them as a new one"
             )
-        named = matching.candidate(connection, study)
+        named = matching.candidate(connection, visit)
         fields = [conflict(new.patient, known) for known in named.patients]
-        if new.patient.id not in (None, study.patient_id):
+        if new.patient.id not in (None, visit.patient_id):
             fields = ["id"]
         if differing := next(filter(None, fields), "").replace("_", " "):
             raise InvalidRequest(
@@ -154,11 +154,11 @@ class Admission:
                 found = self._locked(connection, new)
                 twins = _twins(connection, new, found)
                 if twins.keys() <= resends.keys():
-                    visit = next((each for each in found if each.study.is_open), None)
-                    yield self._add(connection, new, visit, twins, resends)
+                    match = next((each for each in found if each.visit.is_open), None)
+                    yield self._add(connection, new, match, twins, resends)
                     break
             # Comparing may take a decode, which must not hold the database.
-            resends |= {pair: self._compare(new, *pair, study) for pair, study in twins.items()}
+            resends |= {pair: self._compare(new, *pair, visit) for pair, visit in twins.items()}
         if replaced := [kept.key for (_, kept), kind in resends.items() if kind == Resend.REPAIRED]:
             self.archive.resolve(replaced)
 
@@ -183,20 +183,22 @@ class Admission:
         """
         marks = [m for f in new.rows for m in (f.study_uid, f.sop_instance_uid, f.fingerprint)]
         lock_names(connection, [new.patient.id, *marks])
-        studies.lock(connection, new.screening_id or new.new_id)
+        visits.lock(connection, new.screening_id or new.new_id)
         while True:  # a visit may be signed or withdrawn before its lock is taken
             found = self.visits_for(connection, new)
-            if all(studies.locked(connection, each.study.id) == each.study for each in found):
+            if all(visits.locked(connection, each.visit.id) == each.visit for each in found):
                 return found
 
-    def _compare(self, new: Consignment, row: StoredFile, kept: StoredFile, study: Study) -> Resend:
+    def _compare(
+        self, new: Consignment, row: StoredFile, kept: StoredFile, visit: VisitRow
+    ) -> Resend:
         is_same = row.fingerprint == kept.fingerprint
         resend = Resend.SAME if is_same else Resend.CHANGED
-        if row.sop_instance_uid and study.has_images:
+        if row.sop_instance_uid and visit.has_images:
             with self.archive.files([kept]) as (file,):
                 resend = compare(file, new.files[new.rows.index(row)], same_fingerprint=is_same)
         if resend == Resend.CHANGED:
-            self.flag_resend(study.id)
+            self.flag_resend(visit.id)
             raise ConflictingInstance("this UID is stored with other pixels or another eye")
         return resend
 
@@ -210,7 +212,7 @@ class Admission:
         self,
         connection: Connection,
         new: Consignment,
-        visit: Candidate | None,
+        match: Candidate | None,
         twins: Twins,
         resends: dict[tuple[StoredFile, StoredFile], Resend],
     ) -> Admitted:
@@ -218,68 +220,68 @@ class Admission:
             row: twins[row, kept] for row, kept in twins if resends[row, kept] == Resend.SAME
         }
         rows = [row for row in new.rows if row not in repeats]
-        if not (visit or rows):
+        if not (match or rows):
             return Admitted(connection, next(iter(repeats.values())), False, False)
-        if visit:
+        if match:
             repairs = {
-                row: kept for row, kept in twins if row in rows and twins[row, kept] == visit.study
+                row: kept for row, kept in twins if row in rows and twins[row, kept] == match.visit
             }
-            study = self._join(connection, new, visit, rows, repairs)
+            visit = self._join(connection, new, match, rows, repairs)
         else:
-            study = studies.add(connection, _new_study(new), rows)
-        if is_changed := not visit or study != visit.study:
-            raised = flags.raised_by_files(connection, study, new.patient, rows, pushed=new.pushed)
+            visit = visits.add(connection, _new_visit(new), rows)
+        if is_changed := not match or visit != match.visit:
+            raised = flags.raised_by_files(connection, visit, new.patient, rows, pushed=new.pushed)
             # Two people in one study are flagged as that, and each is told of the other.
-            if not (visit or any(flag.kind == FlagKind.MIXED_STUDY for flag in raised)):
-                raised += flags.raised_by_identity(connection, study, new.patient)
-            raised += [Flag(kind=kind) for kind in _of_dates(new.identifiers, visit)]
-            self.publisher.flag(connection, study.id, raised)
-            audit.record(connection, new.sender, audit.Action.SUBMIT, [(study.id, None)])
-        return Admitted(connection, study, not visit, is_changed)
+            if not (match or any(flag.kind == FlagKind.MIXED_STUDY for flag in raised)):
+                raised += flags.raised_by_identity(connection, visit, new.patient)
+            raised += [Flag(kind=kind) for kind in _of_dates(new.identifiers, match)]
+            self.publisher.flag(connection, visit.id, raised)
+            audit.record(connection, new.sender, audit.Action.SUBMIT, [(visit.id, None)])
+        return Admitted(connection, visit, not match, is_changed)
 
     def _join(
         self,
         connection: Connection,
         new: Consignment,
-        visit: Candidate,
+        match: Candidate,
         rows: list[StoredFile],
         repairs: dict[StoredFile, StoredFile],
-    ) -> Study:
+    ) -> VisitRow:
         """Adds the files and what the request says. Gives the visit's row as it then is."""
-        study, added = visit.study, [row for row in rows if row not in repairs]
-        if study.file_count + len(added) > MAX_VISIT_FILES:
+        visit, added = match.visit, [row for row in rows if row not in repairs]
+        if visit.file_count + len(added) > MAX_VISIT_FILES:
             raise TooLarge(f"the visit is past the limit of {MAX_VISIT_FILES} files")
         if added:
-            studies.add_files(
-                connection, study, [replace(f, patient_id=study.patient_id) for f in added]
+            visits.add_files(
+                connection, visit, [replace(f, patient_id=visit.patient_id) for f in added]
             )
         for row, kept in repairs.items():
             self.archive.storage.doubt(kept.key)
-            studies.replace_file(
-                connection, study, kept.key, replace(row, added_in=study.revision + 1)
+            visits.replace_file(
+                connection, visit, kept.key, replace(row, added_in=visit.revision + 1)
             )
         if not new.pushed:
-            if (context := merged(study.told, new.context)) != merged(study.told, Context()):
-                studies.change(
-                    connection, study.id, context=context.model_dump_json(), settled_count=0
+            if (context := merged(visit.told, new.context)) != merged(visit.told, Context()):
+                visits.change(
+                    connection, visit.id, context=context.model_dump_json(), settled_count=0
                 )
-            if not study.submitted_by:
-                studies.change(connection, study.id, submitted_by=new.sender)
-        return studies.find(connection, study.id) or study
+            if not visit.submitted_by:
+                visits.change(connection, visit.id, submitted_by=new.sender)
+        return visits.find(connection, visit.id) or visit
 
 
 def _twins(connection: Connection, new: Consignment, found: Sequence[Candidate]) -> Twins:
     return {
-        (row, kept): each.study
+        (row, kept): each.visit
         for each in found
-        for kept in studies.files_like(connection, each.study.id, new.rows)
+        for kept in visits.files_like(connection, each.visit.id, new.rows)
         for row in new.rows
         if is_twin(row, kept)
     }
 
 
-def _new_study(new: Consignment) -> Study:
-    return Study(
+def _new_visit(new: Consignment) -> VisitRow:
+    return VisitRow(
         new.new_id,
         push_key=new.new_id if new.pushed else None,
         study_uid=next(filter(None, (row.study_uid for row in new.rows)), None),
@@ -289,10 +291,10 @@ def _new_study(new: Consignment) -> Study:
     )
 
 
-def _of_dates(new: Identifiers, visit: Candidate | None) -> list[FlagKind]:
+def _of_dates(new: Identifiers, match: Candidate | None) -> list[FlagKind]:
     """What is wrong with the new files' times, among themselves or beside the visit's."""
     raised = date_flags(new.captures, datetime.now(UTC))
-    if visit and new.captures and visit.identifiers.captures:
-        is_its_own = visit.identifiers.is_near(new) or visit.expects(new)
+    if match and new.captures and match.identifiers.captures:
+        is_its_own = match.identifiers.is_near(new) or match.expects(new)
         raised += [] if is_its_own else [FlagKind.MIXED_DATES]
     return raised

@@ -23,10 +23,10 @@ from ocuscreen.imaging.file import File, MissingFile, series_of
 from ocuscreen.imaging.header import read_header
 from ocuscreen.imaging.isolation import IsolatedFile
 from ocuscreen.reports.overlay import OVERLAY_SIZES, shows_overlay
-from ocuscreen.store import audit, deliveries, flags, results, studies
+from ocuscreen.store import audit, deliveries, flags, results, visits
 from ocuscreen.store.database import OUTAGES
 from ocuscreen.store.storage import Storage
-from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store.visits import StoredFile, VisitRow
 
 FAILURES = (InvalidRequest, TooLarge, UnreadableImage)
 """Why a queued request may turn out to have no result."""
@@ -72,7 +72,7 @@ class Archive:
     def resolve(self, keys: Sequence[str]) -> None:
         """Keeps the files in doubt that have a row, and removes the others."""
         with self.engine.connect() as connection:
-            in_use = studies.keys_in_use(connection, keys)
+            in_use = visits.keys_in_use(connection, keys)
         self.storage.keep(*in_use)
         self.storage.remove(*set(keys) - in_use)
 
@@ -100,17 +100,17 @@ class Archive:
     def _missing(self, row: StoredFile) -> File:
         self.storage.check_room()  # or it is the whole storage that has gone, which is an outage
         with self.engine.connect() as connection:
-            screening_id = studies.holder_of(connection, row.key)
+            screening_id = visits.holder_of(connection, row.key)
             latest = results.find(connection, screening_id) if screening_id else None
         if screening_id:  # or it has just been erased
             log.error("a stored file is missing", screening=screening_id, key=row.key)
         return MissingFile(row.name, b"", _remembered(row, latest), None)
 
     @contextmanager
-    def visit_files(self, study: Study, stored: Sequence[StoredFile]) -> Iterator[list[File]]:
+    def visit_files(self, visit: VisitRow, stored: Sequence[StoredFile]) -> Iterator[list[File]]:
         """Fetches a visit's files to be screened. A reassigned one's headers are not believed."""
         with self.files(stored) as files:
-            patient = study.told.patient if study.reassigned else None
+            patient = visit.told.patient if visit.reassigned else None
             yield [as_of(file, patient) for file in files] if patient else files
 
     def screening(self, screening_id: str, revision: int | None = None) -> Screening:
@@ -128,16 +128,16 @@ class Archive:
         With `submitted_by`, anyone else's screening is not found.
         """
         with self.engine.connect() as connection:
-            study = studies.find(connection, screening_id)
-            requests = studies.requests_of(connection, screening_id)
-        if not study or submitted_by not in (None, *(each.submitted_by for each in requests)):
+            visit = visits.find(connection, screening_id)
+            requests = visits.requests_of(connection, screening_id)
+        if not visit or submitted_by not in (None, *(each.submitted_by for each in requests)):
             raise NotFound(MISSING)
-        if study.failure:
-            code, message = json.loads(study.failure)
+        if visit.failure:
+            code, message = json.loads(visit.failure)
             raise next(kind for kind in FAILURES if kind.code == code)(message)
         awaited = [each.queued_count for each in requests if not revision]
-        if study.settled_count < max([*awaited, 0 if study.revision else study.file_count]):
-            return Pending(id=study.id)
+        if visit.settled_count < max([*awaited, 0 if visit.revision else visit.file_count]):
+            return Pending(id=visit.id)
         return self.flagged([self.screening(screening_id, revision)])[0]
 
     def newest(
@@ -186,7 +186,7 @@ class Archive:
 
     def screened_files(self, screening_id: str) -> list[StoredFile]:
         with self.engine.connect() as connection:
-            return studies.screened_files(connection, screening_id)
+            return visits.screened_files(connection, screening_id)
 
 
 def is_there(files: Iterable[File]) -> bool:

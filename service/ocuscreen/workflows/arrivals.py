@@ -16,8 +16,8 @@ from ocuscreen.domain.quality import Quality
 from ocuscreen.domain.results import Exclusion, ImageResult, Screening
 from ocuscreen.domain.vocabulary import Eye
 from ocuscreen.review.worklist import Case
-from ocuscreen.store import audit, cases, results, studies
-from ocuscreen.store.studies import Arrival
+from ocuscreen.store import audit, cases, results, visits
+from ocuscreen.store.visits import Arrival
 from ocuscreen.workflows.archive import Archive
 from ocuscreen.workflows.backlog import Backlog
 
@@ -91,16 +91,16 @@ class Arrivals:
 
     def recent(self) -> list[Arrival]:
         with self._archive.engine.connect() as connection:
-            return studies.latest_arrivals(connection, datetime.now(UTC) - RECENT, MOST_SEARCHED)
+            return visits.latest_arrivals(connection, datetime.now(UTC) - RECENT, MOST_SEARCHED)
 
     def _entry(self, connection: Connection, arrival: Arrival) -> CameraEntry:
-        study = studies.find(connection, arrival.id)
-        draft = Screening.model_validate_json(study.draft) if study and study.draft else None
+        visit = visits.find(connection, arrival.id)
+        draft = Screening.model_validate_json(visit.draft) if visit and visit.draft else None
         screening = draft or results.find(connection, arrival.id)
         return CameraEntry(
             arrival,
             datetime.fromtimestamp(arrival.at_us / 1e6, UTC),
-            next(iter(studies.patients_of(connection, arrival.id)), Patient()),
+            next(iter(visits.patients_of(connection, arrival.id)), Patient()),
             list(map(ImageCheck.of, screening.images)) if screening else [],
             arrival.is_judged,
             cases.find(connection, arrival.id),

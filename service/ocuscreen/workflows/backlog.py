@@ -17,8 +17,8 @@ from ocuscreen.domain.vocabulary import EyeStatus
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening.pipeline import Evidence
 from ocuscreen.settings import Settings
-from ocuscreen.store import evidence, results, studies
-from ocuscreen.store.studies import StoredFile, Study
+from ocuscreen.store import evidence, results, visits
+from ocuscreen.store.visits import StoredFile, VisitRow
 from ocuscreen.workflows.archive import FAILURES, Archive
 from ocuscreen.workflows.job_client import JobClient
 from ocuscreen.workflows.jobs import Jobs
@@ -33,7 +33,7 @@ log = structlog.get_logger()
 class _Snapshot:
     """A visit as it was when its screening began."""
 
-    study: Study
+    visit: VisitRow
     stored: list[StoredFile]
     read: Evidence
     can_fail: bool
@@ -57,18 +57,23 @@ class Backlog:
 
     def check_room(self, connection: Connection) -> None:
         """Refuses the visit that has just been added, if it is one too many."""
-        if studies.count_unsettled(connection) > self._settings.max_backlog:
+        if visits.count_unsettled(connection) > self._settings.max_backlog:
             raise Busy("too many studies are waiting to be screened; send it again later")
 
     def add(
-        self, connection: Connection, study: Study, delay_seconds: float, *, may_wait: bool = False
+        self,
+        connection: Connection,
+        visit: VisitRow,
+        delay_seconds: float,
+        *,
+        may_wait: bool = False,
     ) -> None:
         """Queues a screening. The job does nothing if by then more files have come.
 
         If it `may_wait` and finds an eye missing, it gives that eye some more time.
         """
-        arguments = study.id, study.file_count, not may_wait
-        self._jobs.enqueue(connection, STUDY_JOB, study.id, *arguments, delay_seconds=delay_seconds)
+        arguments = visit.id, visit.file_count, not may_wait
+        self._jobs.enqueue(connection, STUDY_JOB, visit.id, *arguments, delay_seconds=delay_seconds)
 
     def settle(self, screening_id: str) -> None:
         """Gives the visit its next revision now, if anything has changed since its last."""
@@ -84,7 +89,7 @@ class Backlog:
             draft = self._screen(replace(snapshot, can_fail=False)) if has_image else None
             with self._engine.begin() as connection:
                 if _keep_evidence(connection, snapshot):
-                    _keep_draft(connection, snapshot.study, draft)
+                    _keep_draft(connection, snapshot.visit, draft)
 
     def _run(self, screening_id: str, file_count: int, has_waited: bool) -> None:
         while not self._settle(screening_id, file_count, not has_waited):
@@ -98,11 +103,11 @@ class Backlog:
     ) -> bool:
         """Screens the visit and publishes its result. False if it changed meanwhile."""
         with self._unsettled(screening_id) as snapshot:
-            if not snapshot or file_count not in (None, snapshot.study.file_count):
+            if not snapshot or file_count not in (None, snapshot.visit.file_count):
                 return True
-            study, screening, failure = snapshot.study, None, None
-            unseen = snapshot.stored[study.settled_count :]
-            if study.is_open and not all(file.why_not_screened for file in unseen):
+            visit, screening, failure = snapshot.visit, None, None
+            unseen = snapshot.stored[visit.settled_count :]
+            if visit.is_open and not all(file.why_not_screened for file in unseen):
                 try:
                     screening = self._screen(snapshot)
                 except FAILURES as error:
@@ -110,7 +115,7 @@ class Backlog:
                         raise
                     failure = json.dumps([error.code, str(error)])
                     log.warning(
-                        "a queued request has no result", screening=study.id, cause=error.code
+                        "a queued request has no result", screening=visit.id, cause=error.code
                     )
 
             wait = self._settings.study_incomplete_seconds - self._settings.study_quiet_seconds
@@ -123,13 +128,13 @@ class Backlog:
                     and wait > 0
                     and not (snapshot.can_fail or _has_both_eyes(screening))
                 ):
-                    _keep_draft(connection, study, screening)
-                    self.add(connection, study, wait)
+                    _keep_draft(connection, visit, screening)
+                    self.add(connection, visit, wait)
                     return True
-                studies.settle(connection, study, failure)
+                visits.settle(connection, visit, failure)
                 if not screening:
                     return True
-                earlier = results.find(connection, study.id)
+                earlier = results.find(connection, visit.id)
                 screening = self._publisher.publish(
                     connection, _following(screening, earlier), earlier
                 )
@@ -142,53 +147,53 @@ class Backlog:
         with self._locks[zlib.crc32(screening_id.encode()) % VISIT_LOCKS]:
             snapshot = None
             with self._engine.connect() as connection:
-                study = studies.find(connection, screening_id)
-                if study and study.settled_count < study.file_count:
-                    counts = [r.queued_count for r in studies.requests_of(connection, study.id)]
+                visit = visits.find(connection, screening_id)
+                if visit and visit.settled_count < visit.file_count:
+                    counts = [r.queued_count for r in visits.requests_of(connection, visit.id)]
                     snapshot = _Snapshot(
-                        study,
-                        studies.files_of(connection, study.id)[: study.file_count],
-                        evidence.of_visit(connection, study.id),
-                        counts == [study.file_count] and not (study.push_key or study.revision),
+                        visit,
+                        visits.files_of(connection, visit.id)[: visit.file_count],
+                        evidence.of_visit(connection, visit.id),
+                        counts == [visit.file_count] and not (visit.push_key or visit.revision),
                     )
             yield snapshot
 
     def _screen(self, snapshot: _Snapshot) -> Screening:
-        study = snapshot.study
-        with self._archive.visit_files(study, snapshot.stored) as files:
+        visit = snapshot.visit
+        with self._archive.visit_files(visit, snapshot.stored) as files:
             if snapshot.can_fail:
                 files = [replace(f, receipt=replace(f.receipt, can_refuse=True)) for f in files]
-            return self._publisher.screen(files, study.told, snapshot.read, study.id)
+            return self._publisher.screen(files, visit.told, snapshot.read, visit.id)
 
     def _depth(self) -> int:
         with self._engine.connect() as connection:
-            return studies.count_unsettled(connection)
+            return visits.count_unsettled(connection)
 
 
 def queue_all(connection: Connection, client: JobClient) -> None:
-    """Queues every unsettled study, for rows that were copied without their jobs."""
-    for study in studies.unsettled(connection):
-        client.enqueue(connection, STUDY_JOB, study.id, study.id, study.file_count, False)
+    """Queues every unsettled visit, for rows that were copied without their jobs."""
+    for visit in visits.unsettled(connection):
+        client.enqueue(connection, STUDY_JOB, visit.id, visit.id, visit.file_count, False)
 
 
 def _keep_evidence(connection: Connection, snapshot: _Snapshot) -> bool:
     """Locks the visit and stores what was read. False if the visit is no longer as it was."""
-    then = snapshot.study
-    if not (now := studies.locked(connection, then.id)):
+    then = snapshot.visit
+    if not (now := visits.locked(connection, then.id)):
         return False
     is_same = (now.settled_count, now.withdrawn, now.context) == (
         then.settled_count,
         then.withdrawn,
         then.context,
     )
-    is_same = is_same and studies.files_of(connection, then.id) == snapshot.stored
+    is_same = is_same and visits.files_of(connection, then.id) == snapshot.stored
     (evidence.keep_only if is_same else evidence.add)(connection, then.id, snapshot.read)
     return is_same
 
 
-def _keep_draft(connection: Connection, study: Study, draft: Screening | None) -> None:
+def _keep_draft(connection: Connection, visit: VisitRow, draft: Screening | None) -> None:
     document = draft and draft.model_dump_json()
-    studies.change(connection, study.id, draft=document, drafted_count=study.file_count)
+    visits.change(connection, visit.id, draft=document, drafted_count=visit.file_count)
 
 
 def _has_both_eyes(screening: Screening) -> bool:

@@ -16,7 +16,7 @@ from sqlalchemy import Engine
 from ocuscreen.domain.errors import InvalidSettings, NotFound, WrongState
 from ocuscreen.progress import tracked
 from ocuscreen.settings import DATABASE_FILE, IMAGES_FOLDER, LOCK_FILE
-from ocuscreen.store import audit, copying, deletion, studies
+from ocuscreen.store import audit, copying, deletion, visits
 from ocuscreen.store.audit import Action
 from ocuscreen.store.database import OUTAGES, first_line, flush_deleted, open_database
 from ocuscreen.store.storage import Folder, Storage, locked
@@ -147,15 +147,15 @@ def _copy_files(listing: Engine, source: Storage, target: Storage) -> list[str]:
 def _follow_deletion(site: Archive, copy: Archive, screening_id: str) -> bool:
     """Deletes from the copy what the site has deleted meanwhile. False if it has not."""
     with site.engine.connect() as connection:
-        study = studies.find(connection, screening_id)
-    if study and study.has_images:
+        visit = visits.find(connection, screening_id)
+    if visit and visit.has_images:
         return False
     with copy.engine.begin() as connection:
-        copy.storage.remove(*(file.key for file in studies.files_of(connection, screening_id)))
-        (copying.forget_images if study else deletion.erase)(connection, screening_id)
+        copy.storage.remove(*(file.key for file in visits.files_of(connection, screening_id)))
+        (copying.forget_images if visit else deletion.erase)(connection, screening_id)
     return True
 
 
 def _count(engine: Engine) -> int:
     with engine.connect() as connection:
-        return studies.count_all(connection)
+        return visits.count_all(connection)

@@ -18,9 +18,9 @@ from ocuscreen.imaging.file import series_of
 from ocuscreen.reports.identifiers import dicom_uid
 from ocuscreen.review.release import withdrawn
 from ocuscreen.screening.pipeline import Evidence
-from ocuscreen.store import audit, evidence, flags, results, studies
+from ocuscreen.store import audit, evidence, flags, results, visits
 from ocuscreen.store.audit import Action
-from ocuscreen.store.studies import Study
+from ocuscreen.store.visits import VisitRow
 from ocuscreen.workflows.archive import MISSING, Archive
 from ocuscreen.workflows.backlog import Backlog
 from ocuscreen.workflows.publishing import Publisher
@@ -76,24 +76,24 @@ class Corrections:
     ) -> Screening:
         """Takes a stray picture out of its visit's result. The file is kept, for the audit."""
         with self.archive.engine.connect() as connection:
-            stored = studies.screened_files(connection, screening_id)
+            stored = visits.screened_files(connection, screening_id)
         with self.archive.files(stored) as files:
             rows = dict(zip(map(id, files), stored, strict=True))
             images = [[rows[id(file)] for file in image] for image in series_of(files)]
         with self.archive.engine.begin() as connection:
             latest = changeable(connection, screening_id)
             _check_removal(latest, position, is_reader)
-            study = studies.find(connection, screening_id)
-            if not (study and study.has_images and position < len(images)):
+            visit = visits.find(connection, screening_id)
+            if not (visit and visit.has_images and position < len(images)):
                 raise WrongState("the images are deleted; withdraw the screening instead")
-            now = studies.screened_files(connection, screening_id)
-            if now != stored or study.settled_count < study.file_count:
+            now = visits.screened_files(connection, screening_id)
+            if now != stored or visit.settled_count < visit.file_count:
                 raise WrongState(
                     "the images have just changed; look at the screening and try again"
                 )
             for row in images[position]:
-                studies.replace_file(connection, study, row.key, replace(row, removed=True))
-            self.backlog.add(connection, study, 0)
+                visits.replace_file(connection, visit, row.key, replace(row, removed=True))
+            self.backlog.add(connection, visit, 0)
             subject, detail = (latest.id, latest.revision), f"image {position}: {reason}"
             audit.record(connection, actor, Action.REMOVE_IMAGE, [subject], detail)
         self.backlog.settle(screening_id)
@@ -103,16 +103,16 @@ class Corrections:
         """Withdraws the screening, and gives the right patient a new one of the same images."""
         with self.archive.engine.begin() as connection:
             latest = changeable(connection, screening_id)
-            study = studies.find(connection, screening_id)
-            stored = studies.files_of(connection, screening_id)
-        if not (study and study.has_images):
+            visit = visits.find(connection, screening_id)
+            stored = visits.files_of(connection, screening_id)
+        if not (visit and visit.has_images):
             raise WrongState("the images are deleted; withdraw the screening and send them again")
         # The rest came from the wrong chart: its absent eye could make a green of half a visit.
         context = Context(
             patient=right.patient,
             accession_number=right.accession_number,
             order_number=right.order_number,
-            clinical=study.told.clinical,
+            clinical=visit.told.clinical,
         )
         owner = {
             "patient": right.patient.model_dump_json(),
@@ -123,7 +123,7 @@ class Corrections:
             "added_in": 1,
         }
         new, read = (
-            Study(str(uuid.uuid4()), reassigned=True, context=context.model_dump_json()),
+            VisitRow(str(uuid.uuid4()), reassigned=True, context=context.model_dump_json()),
             Evidence(),
         )
         with self.archive.visit_files(new, stored) as files, self.archive.storing() as put:
@@ -135,11 +135,11 @@ class Corrections:
                     copies.append(replace(original, key=put(stream), **owner))  # type: ignore[arg-type]
             with self.archive.engine.begin() as connection:
                 latest = changeable(connection, screening_id)
-                if studies.files_of(connection, screening_id) != stored:
+                if visits.files_of(connection, screening_id) != stored:
                     raise WrongState("an image has just come; look at the screening and try again")
                 withdrawal = Withdrawal(by=actor, reason=right.reason, reassigned_to=screening.id)
                 self._withdraw(connection, latest, withdrawal)
-                studies.settle(connection, studies.add(connection, new, copies))
+                visits.settle(connection, visits.add(connection, new, copies))
                 evidence.add(connection, new.id, read)
                 screening = self.publisher.publish(connection, screening, None)
                 audit.record(connection, actor, Action.REASSIGN, [(new.id, 1)], right.reason)
@@ -169,7 +169,7 @@ def _check_removal(latest: Screening, position: int, is_reader: bool) -> None:
 
 def changeable(connection: Connection, screening_id: str) -> Screening:
     """The latest revision, locked."""
-    studies.lock(connection, screening_id)
+    visits.lock(connection, screening_id)
     latest = results.find(connection, screening_id)
     if not latest:
         raise NotFound(MISSING)

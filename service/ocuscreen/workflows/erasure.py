@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Connection
 
 from ocuscreen.domain.value import Value
-from ocuscreen.store import audit, deletion, studies
+from ocuscreen.store import audit, deletion, visits
 from ocuscreen.store.audit import Action
 from ocuscreen.store.database import flush_deleted
 from ocuscreen.workflows.archive import Archive
@@ -77,7 +77,7 @@ def remove_abandoned(archive: Archive, after_seconds: float = ABANDONED_SECONDS)
 def _doubt_files(archive: Archive, connection: Connection, screenings: Sequence[str]) -> list[str]:
     keys = []
     for screening_id in screenings:
-        theirs = [file.key for file in studies.files_of(connection, screening_id)]
+        theirs = [file.key for file in visits.files_of(connection, screening_id)]
         archive.storage.doubt(*theirs)
         keys += theirs
     return keys

@@ -20,9 +20,9 @@ from ocuscreen.metrics import Metrics
 from ocuscreen.screening.identity import labelled
 from ocuscreen.screening.pipeline import Evidence
 from ocuscreen.settings import Settings
-from ocuscreen.store import evidence, studies
+from ocuscreen.store import evidence, visits
 from ocuscreen.store.audit import Action
-from ocuscreen.store.studies import RequestRow
+from ocuscreen.store.visits import RequestRow
 from ocuscreen.workflows.admission import Admission, Admitted, Consignment, consignment_of
 from ocuscreen.workflows.archive import Archive, Pending
 from ocuscreen.workflows.backlog import Backlog
@@ -111,41 +111,41 @@ class Intake:
         read: Evidence = {}
         with self._engine.connect() as connection:
             for likely in self._admission.visits_for(connection, new)[:1]:
-                read = evidence.of_visit(connection, likely.study.id)
+                read = evidence.of_visit(connection, likely.visit.id)
         alone = self._publisher.screen(new.files, new.context, read, new.new_id)
         with self._admission.admitting(new) as admitted:
-            connection, study = admitted.connection, admitted.study
+            connection, visit = admitted.connection, admitted.visit
             _record(admitted, request)
-            evidence.add(connection, study.id, read)
+            evidence.add(connection, visit.id, read)
             if admitted.is_new:
-                studies.settle(connection, study)
+                visits.settle(connection, visit)
                 alone = self._publisher.publish(connection, alone, None)
             elif admitted.is_changed:  # in case this process dies before it has settled the visit
-                self._backlog.add(connection, study, self._settings.study_quiet_seconds)
+                self._backlog.add(connection, visit, self._settings.study_quiet_seconds)
         if admitted.is_new:
             self._publisher.announce(alone)
             return alone
-        self._backlog.settle(study.id)
-        return self._outcome(study.id, request)
+        self._backlog.settle(visit.id)
+        return self._outcome(visit.id, request)
 
     def _queue(self, new: Consignment, request: RequestRow) -> Pending:
         with self._admission.admitting(new) as admitted:
-            _record(admitted, replace(request, queued_count=admitted.study.file_count))
+            _record(admitted, replace(request, queued_count=admitted.visit.file_count))
             self._enqueue(admitted, 0, may_wait=False)
-        return Pending(id=admitted.study.id)
+        return Pending(id=admitted.visit.id)
 
     def _enqueue(self, admitted: Admitted, delay_seconds: float, *, may_wait: bool) -> None:
         if admitted.is_new:
             self._backlog.check_room(admitted.connection)
         if admitted.is_changed:
-            self._backlog.add(admitted.connection, admitted.study, delay_seconds, may_wait=may_wait)
+            self._backlog.add(admitted.connection, admitted.visit, delay_seconds, may_wait=may_wait)
 
     def _repeated(self, request: RequestRow) -> Screening | Pending | None:
         """What became of the earlier request with this Idempotency-Key, if there was one."""
         if not request.idempotency_key:
             return None
         with self._engine.connect() as connection:
-            first = studies.request_with(connection, request.idempotency_key)
+            first = visits.request_with(connection, request.idempotency_key)
         if not first:
             return None
         if first.digest != request.digest:
@@ -175,7 +175,7 @@ def _request_of(submission: Submission, files: Sequence[File]) -> RequestRow:
 
 
 def _record(admitted: Admitted, request: RequestRow) -> None:
-    if not studies.add_request(
-        admitted.connection, replace(request, screening_id=admitted.study.id)
+    if not visits.add_request(
+        admitted.connection, replace(request, screening_id=admitted.visit.id)
     ):
         raise _KeyTaken

@@ -24,7 +24,7 @@ from ocuscreen.screening.pipeline import Evidence
 from ocuscreen.screening.screener import Screener
 from ocuscreen.screening.triage import with_reasons
 from ocuscreen.settings import Settings
-from ocuscreen.store import audit, cases, flags, results, studies
+from ocuscreen.store import audit, cases, flags, results, visits
 from ocuscreen.workflows.delivery import Outbox
 
 MAX_IMAGES_IN_MEMORY = 64
@@ -72,7 +72,7 @@ class Publisher:
 
     def doubt(self, connection: Connection, screening_id: str) -> None:
         """Takes a green result out of green, after a flag that came later than it."""
-        studies.lock(connection, screening_id)
+        visits.lock(connection, screening_id)
         latest = results.find(connection, screening_id)
         if latest and latest.triage == Triage.GREEN and latest.status != Status.WITHDRAWN:
             fresh = {"created_at": datetime.now(UTC), "readings": [], "awaits": None}

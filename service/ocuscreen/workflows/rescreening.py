@@ -8,7 +8,7 @@ from functools import partial
 from ocuscreen.domain.results import Screening
 from ocuscreen.domain.vocabulary import Status
 from ocuscreen.screening.screener import Screener
-from ocuscreen.store import results, studies
+from ocuscreen.store import results, visits
 from ocuscreen.store.audit import Action
 from ocuscreen.workflows.archive import Archive
 
@@ -38,11 +38,11 @@ def rescreen(
 
 def _both(archive: Archive, old: Screener, new: Screener, stored: Screening) -> Rescreened | None:
     with archive.engine.connect() as connection:
-        study = studies.find(connection, stored.id)
-        kept = studies.files_of(connection, stored.id)
-    if stored.status == Status.WITHDRAWN or not (study and study.has_images):
+        visit = visits.find(connection, stored.id)
+        kept = visits.files_of(connection, stored.id)
+    if stored.status == Status.WITHDRAWN or not (visit and visit.has_images):
         return None
-    with archive.visit_files(study, kept) as files:
+    with archive.visit_files(visit, kept) as files:
         return Rescreened(
-            stored, *(each.screen_visit(files, study.told, {}, study.id) for each in (old, new))
+            stored, *(each.screen_visit(files, visit.told, {}, visit.id) for each in (old, new))
         )

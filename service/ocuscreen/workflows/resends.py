@@ -12,7 +12,7 @@ from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import TooLarge, UnreadableImage
 from ocuscreen.imaging.file import File, MissingFile
 from ocuscreen.imaging.geometry import resize
-from ocuscreen.store.studies import StoredFile
+from ocuscreen.store.visits import StoredFile
 
 COMPARED_PX = 96
 RECODED_LEVELS = 1.5

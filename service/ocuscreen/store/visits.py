@@ -47,7 +47,7 @@ class StoredFile:
 
 
 @dataclass(frozen=True)
-class Study:
+class VisitRow:
     """A visit's row, which is there before any result. `tables.py` explains the fields."""
 
     id: str
@@ -92,15 +92,15 @@ class RequestRow:
     queued_count: int = 0
 
 
-_COLUMNS = [screenings.c[field.name] for field in fields(Study)]
+_COLUMNS = [screenings.c[field.name] for field in fields(VisitRow)]
 
 
-def find(connection: Connection, screening_id: str) -> Study | None:
+def find(connection: Connection, screening_id: str) -> VisitRow | None:
     return next(iter(where(connection, screenings.c.id == screening_id)), None)
 
 
-def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Study]:
-    return [Study(*row) for row in connection.execute(select(*_COLUMNS).where(*conditions))]
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[VisitRow]:
+    return [VisitRow(*row) for row in connection.execute(select(*_COLUMNS).where(*conditions))]
 
 
 def lock(connection: Connection, screening_id: str) -> None:
@@ -108,34 +108,34 @@ def lock(connection: Connection, screening_id: str) -> None:
     change(connection, screening_id, revision=screenings.c.revision)
 
 
-def locked(connection: Connection, screening_id: str) -> Study | None:
+def locked(connection: Connection, screening_id: str) -> VisitRow | None:
     """Locks the visit, and gives its row as it then is."""
     own = update(screenings).where(screenings.c.id == screening_id)
     row = connection.execute(
         own.values(revision=screenings.c.revision).returning(*_COLUMNS)
     ).first()
-    return Study(*row) if row else None
+    return VisitRow(*row) if row else None
 
 
 def change(connection: Connection, screening_id: str, **values: object) -> None:
     connection.execute(update(screenings).where(screenings.c.id == screening_id).values(values))
 
 
-def add(connection: Connection, study: Study, stored: Sequence[StoredFile]) -> Study:
+def add(connection: Connection, visit: VisitRow, stored: Sequence[StoredFile]) -> VisitRow:
     """Adds a visit with its first files."""
-    study = replace(study, file_count=len(stored), images_at_us=microseconds())
-    connection.execute(insert(screenings), asdict(study))
-    _insert_files(connection, study.id, stored, 0)
-    return study
+    visit = replace(visit, file_count=len(stored), images_at_us=microseconds())
+    connection.execute(insert(screenings), asdict(visit))
+    _insert_files(connection, visit.id, stored, 0)
+    return visit
 
 
-def add_files(connection: Connection, study: Study, stored: Sequence[StoredFile]) -> Study:
+def add_files(connection: Connection, visit: VisitRow, stored: Sequence[StoredFile]) -> VisitRow:
     """Adds files to a locked visit, for its next revision."""
-    numbered = [replace(file, added_in=study.revision + 1) for file in stored]
-    _insert_files(connection, study.id, numbered, study.file_count)
-    count = study.file_count + len(stored)
-    change(connection, study.id, file_count=count, images_at_us=microseconds())
-    return replace(study, file_count=count)
+    numbered = [replace(file, added_in=visit.revision + 1) for file in stored]
+    _insert_files(connection, visit.id, numbered, visit.file_count)
+    count = visit.file_count + len(stored)
+    change(connection, visit.id, file_count=count, images_at_us=microseconds())
+    return replace(visit, file_count=count)
 
 
 def _insert_files(
@@ -148,11 +148,11 @@ def _insert_files(
     connection.execute(insert(files), rows)
 
 
-def replace_file(connection: Connection, study: Study, key: str, file: StoredFile) -> None:
+def replace_file(connection: Connection, visit: VisitRow, key: str, file: StoredFile) -> None:
     """Puts another row in a file's place, so that the whole visit must be screened again."""
-    own = files.c.screening_id == study.id, files.c.key == key
+    own = files.c.screening_id == visit.id, files.c.key == key
     connection.execute(update(files).where(*own).values(asdict(file)))
-    change(connection, study.id, settled_count=0, drafted_count=0)
+    change(connection, visit.id, settled_count=0, drafted_count=0)
 
 
 def files_of(
@@ -176,8 +176,8 @@ def files_like(
 
 def screened_files(connection: Connection, screening_id: str) -> list[StoredFile]:
     """The files that the result covers. Empty once they are deleted."""
-    study = find(connection, screening_id)
-    stored = files_of(connection, screening_id) if study and study.has_images else []
+    visit = find(connection, screening_id)
+    stored = files_of(connection, screening_id) if visit and visit.has_images else []
     return [file for file in stored if not file.why_not_screened]
 
 
@@ -211,7 +211,7 @@ def _identifiers(rows: Sequence[tuple[str | None, ...]], received_at: datetime) 
     return Identifiers(orders, accessions, uids, captures, received_at)
 
 
-def named_by(connection: Connection, patient_id: str | None, new: Identifiers) -> list[Study]:
+def named_by(connection: Connection, patient_id: str | None, new: Identifiers) -> list[VisitRow]:
     """The visits under this patient id that have one of these identifiers, newest first."""
     ids: set[str] = set()
     for column, values in zip(NAMING, (new.orders, new.accessions, new.studies), strict=True):
@@ -220,7 +220,7 @@ def named_by(connection: Connection, patient_id: str | None, new: Identifiers) -
             own = files.c.patient_id == patient_id
             ids.update(connection.scalars(query.where(column.in_(values), own)))
     found = where(connection, screenings.c.id.in_(ids)) if ids else []
-    return sorted(found, key=lambda study: study.images_at_us or 0, reverse=True)
+    return sorted(found, key=lambda visit: visit.images_at_us or 0, reverse=True)
 
 
 def holder_of(connection: Connection, key: str) -> str | None:
@@ -260,16 +260,16 @@ def was_submitted_by(key: str) -> ColumnElement[bool]:
     )
 
 
-def settle(connection: Connection, study: Study, failure: str | None = None) -> None:
+def settle(connection: Connection, visit: VisitRow, failure: str | None = None) -> None:
     """Records that all of a locked visit's files have been dealt with."""
-    change(connection, study.id, settled_count=study.file_count, draft=None, failure=failure)
+    change(connection, visit.id, settled_count=visit.file_count, draft=None, failure=failure)
 
 
 def count_all(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(screenings)).scalar_one()
 
 
-def unsettled(connection: Connection) -> list[Study]:
+def unsettled(connection: Connection) -> list[VisitRow]:
     return where(connection, and_(UNSETTLED))
 
 
