@@ -8526,8 +8526,13 @@ components:
       - shadow
       - too_bright
       - blur
+      - noise
+      - false_colour
+      - unfamiliar
       - no_retina
       - low_signal
+      - upside_down
+      - not_macula
       - disc_scan
       title: Problem
     Progression:
@@ -9216,6 +9221,12 @@ components:
             $ref: '#/components/schemas/Modality'
           type: object
           title: Models
+        gate:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Gate
+          description: The label of the gate bundle. Release 1.0.0 had none.
         programme:
           items:
             $ref: '#/components/schemas/Finding'

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from ocuscreen.domain.amd import MODEL_LABELLED
 from ocuscreen.evaluation.data.manifest import read_manifest
-from ocuscreen.evaluation.scoring import picture_of, score_scans
+from ocuscreen.evaluation.scoring import installed_gate, picture_of, score_scans
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.oct import read_oct_bundle, rules_of
 from ocuscreen.inference.runtime import Networks, cores
@@ -107,7 +107,7 @@ def main() -> None:
     options = parser.parse_args()
     cv2.setNumThreads(1)
     bundle = read_oct_bundle(options.models)
-    reader = ScanReader(Networks(bundle), bundle.description)
+    reader = ScanReader(Networks(bundle), bundle.description, installed_gate())
     rows = [row for row in read_manifest(options.manifest) if row.split == "test"]
     speed(rows, reader, bundle)
     scored = score_scans([row for row in rows if row.modality == "oct"], bundle)

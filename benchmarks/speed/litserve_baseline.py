@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from demo.peers import LOOPBACK
+from ocuscreen.evaluation.scoring import installed_gate
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
@@ -30,7 +31,7 @@ class Screening(litserve.LitAPI):
         graphs = {f"{name}.onnx": in_float(graph) for name, graph in bundle.graphs.items()}
         networks = Networks(replace(bundle, files=graphs), "cpu")
         self.description = bundle.description
-        self.read = FundusReader(networks, self.description, Metrics())
+        self.read = FundusReader(networks, self.description, installed_gate("cpu"), Metrics())
 
     def decode_request(self, request):
         image = Image.open(request["images"].file).convert("RGB")

@@ -20,6 +20,7 @@ from benchmarks.speed.served import serving
 from benchmarks.speed.timing import RUN_COLUMNS, cells, heading, load, row, spread
 from demo.peers import LOOPBACK
 from demo.service import free_port, wait_for
+from ocuscreen.evaluation.scoring import installed_gate
 from ocuscreen.imaging.decode import decode
 from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusDescription
@@ -77,7 +78,7 @@ def _resnet() -> Callable[[None], object]:
 def _networks(jpegs: list[bytes]) -> tuple[Callable[[Any], object], list[Any]]:
     """Times the networks alone, on the very tensors that the pipeline gives them."""
     bundle, calls = read_bundle(FundusDescription), []
-    networks = Networks(bundle, "cpu")
+    networks, gate = Networks(bundle, "cpu"), installed_gate("cpu")
 
     class Recorder:
         def run(self, graph: str, **inputs: Any) -> Any:
@@ -86,7 +87,7 @@ def _networks(jpegs: list[bytes]) -> tuple[Callable[[Any], object], list[Any]]:
 
     for jpeg in jpegs:
         calls.append([])
-        FundusReader(Recorder(), bundle.description, Metrics())(decode(jpeg))
+        FundusReader(Recorder(), bundle.description, gate, Metrics())(decode(jpeg))
     whole = sum(len(each) == len(bundle.graphs) for each in calls)
     print(f"\n{whole} of the {len(jpegs)} images go through every network.")
     return lambda each: [networks.run(graph, **inputs) for graph, inputs in each], calls

@@ -25,7 +25,7 @@ from benchmarks.speed.timing import (
 )
 from demo.camera import file_of, volume
 from demo.service import Service
-from tests.scans import drawn
+from tests.scans import public_scans
 
 
 @contextmanager
@@ -59,7 +59,7 @@ def rest(inputs: Inputs) -> None:
 
 
 def volumes(inputs: Inputs) -> None:
-    clean, rng = cv2.resize(drawn(), (512, 1024)), np.random.default_rng(0)
+    clean, rng = cv2.resize(public_scans("NORMAL")[0], (512, 1024)), np.random.default_rng(0)
     frames = [cv2.add(clean, rng.integers(0, 20, clean.shape, np.uint8)) for _ in range(8)]
     with serving() as service:
         heading("An OCT volume of 512 by 1024 pixels, by REST", "Seconds")

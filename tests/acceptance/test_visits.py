@@ -16,7 +16,7 @@ from demo.service import Service, wait_for
 from tests.calling import assert_problem, command, flags_of, metric
 from tests.outside import dicom_errors
 from tests.pictures import saved
-from tests.scans import drawn
+from tests.scans import public_scans
 from tests.visiting import Patient, days_ago, outcome, picture
 
 ON_BOTH_SET_UPS = True
@@ -124,7 +124,9 @@ def test_what_was_not_assessed_is_never_no_referral(patient, new_patient, emr):
 
 def test_a_scan_that_the_gate_refuses_is_named_and_keeps_the_visit_from_green(patient):
     dim = volume(
-        [(drawn(druse=True) * 0.1).astype(np.uint8)] * 3, ImageLaterality="L", **patient.tags()
+        [(public_scans("DRUSEN")[0] * 0.1).astype(np.uint8)] * 3,
+        ImageLaterality="L",
+        **patient.tags(),
     )
     patient.push(patient.photograph("right"), patient.photograph("left"), dim)
     (result,) = patient.results(3)
@@ -223,7 +225,7 @@ def test_a_retake_is_closed_by_later_gradable_pictures_of_those_eyes_and_that_ki
     asked = patient.sign(patient.screen(right="blurred", left="blurred"), "retake").json()
     assert patient.standing(asked) == "retake", "an earlier screening does not answer it"
     for eye in "RL":
-        patient.push(volume([drawn()] * 12, ImageLaterality=eye, **patient.tags()))
+        patient.push(volume(public_scans("NORMAL")[:1] * 12, ImageLaterality=eye, **patient.tags()))
     patient.results(6)
     assert patient.standing(asked) == "retake", "nor does OCT"
     for eye, kind, standing in [

@@ -6,12 +6,14 @@ import shutil
 import tarfile
 
 import pytest
+from PIL import Image
 
 import ocuscreen
 from ocuscreen.domain.errors import InvalidBundle
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.screener import Screener
 from tests.outside import ROOT, missing, run
+from tests.pictures import retina_image, saved
 
 RELEASE_1_0_0 = "f4ffd61"
 
@@ -47,6 +49,13 @@ def test_a_sites_1_0_0_bundles_give_that_releases_result_under_its_names(release
     assert now.images[0].quality.gradable_for == then["images"][0]["quality"]["gradable_for"]
     assert now.images[0].disc.vertical_cdr == then["images"][0]["disc"]["vertical_cdr"]
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_sites_1_0_0_bundles_are_guarded_by_the_shipped_gate(released):
+    blue = saved(Image.merge("RGB", retina_image().split()[::-1]))
+    screening = ocuscreen.screen(blue, models=released)
+    assert screening.images[0].quality.problems == ["false_colour"]
+    assert screening.gate == read_models().gate.label
 
 
 def test_a_migrated_bundle_keeps_its_name_until_it_is_changed(released, tmp_path):
@@ -86,6 +95,7 @@ def test_the_bundle_says_which_output_is_which_finding(tmp_path, retina, look):
         ("fundus", lambda f: f["checksums"].pop("outline.onnx"), "outline.onnx .* not among"),
         ("fundus", lambda f: f.update(format=3), "format 3; this version reads 2"),
         ("oct", lambda f: f.update(width_px=300), "scan.onnx .* 'scans'"),
+        ("gate", lambda f: f["scan_cut_offs"].pop("circle"), "scan_cut_offs lacks circle"),
         ("oct", lambda f: f.pop("gate"), "gate: Field required"),
     ],
 )

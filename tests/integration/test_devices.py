@@ -9,7 +9,7 @@ from demo.camera import localiser, photograph, volume
 from ocuscreen.domain.context import Context
 from ocuscreen.imaging.file import File
 from tests.pictures import file_of, saved, uncompressed
-from tests.scans import drawn
+from tests.scans import public_scans
 
 
 def test_a_scrambled_volume_stops_nothing_and_the_result_says_what_to_export(screener, retina):
@@ -40,7 +40,7 @@ def test_a_photograph_tagged_as_wide_field_is_not_graded(look, retina):
 
 
 def test_a_b_scan_gives_the_same_findings_however_it_is_wrapped(look):
-    scan = drawn(druse=True)
+    scan = public_scans("DRUSEN")[0]
     capture = uncompressed(scan, "MONOCHROME2", SOPClassUID=uid.SecondaryCaptureImageStorage)
     plain = look(saved(Image.fromarray(scan), "PNG"))
     assert (plain.modality, bool(plain.findings)) == ("oct", True)

@@ -30,10 +30,10 @@ from ocuscreen.screening import executors
 from ocuscreen.screening.models import read_models
 from ocuscreen.screening.pipeline import Task
 from tests.pictures import DISC, file_of, retina_image, right_eye_jpeg, saved
-from tests.scans import drawn
+from tests.scans import public_scans
 
 MODELS = read_models()
-GRAPHS = MODELS.fundus.graphs | MODELS.oct.graphs
+GRAPHS = MODELS.fundus.graphs | MODELS.oct.graphs | MODELS.gate.graphs
 STAND_IN = cuda.Gpu(1, "CPUExecutionProvider", {})
 needs_gpu = pytest.mark.skipif(not cuda.has_gpu(), reason="needs an NVIDIA GPU")
 GPUS = [pytest.param(STAND_IN, id="cpu"), pytest.param(cuda.Gpu(), id="cuda", marks=needs_gpu)]
@@ -156,7 +156,7 @@ def test_the_service_is_not_ready_while_its_gpu_is_lost(tmp_path):
 
 
 def test_each_caller_gets_the_cpus_result(executor, look, retina):
-    scan = drawn(druse=True)
+    scan = public_scans("DRUSEN")[0]
     files = [
         retina,
         right_eye_jpeg(),

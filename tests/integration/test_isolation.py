@@ -23,7 +23,7 @@ from ocuscreen.imaging.isolation import Decoders, IsolatedFile
 from ocuscreen.reports.overlay import draw_overlay
 from ocuscreen.workflows.archive import Archive
 from tests.pictures import file_of, retina_image, saved
-from tests.scans import drawn
+from tests.scans import drawn, public_scans
 
 CAPPED = """
 import pathlib, resource, sys
@@ -130,7 +130,9 @@ def test_a_large_jpeg_2000_needs_little_memory_and_too_little_is_not_called_dama
 
 @pytest.mark.parametrize("modality", ["fundus", "oct"])
 def test_our_overlay_is_known_by_its_pixels_under_any_tags(look, retina, tmp_path, modality):
-    content = retina if modality == "fundus" else saved(Image.fromarray(drawn(druse=True)), "PNG")
+    content = (
+        retina if modality == "fundus" else saved(Image.fromarray(public_scans("DRUSEN")[0]), "PNG")
+    )
     overlay = draw_overlay(decode(content), look(content), Finding.AMD)
     for name, picture in {"ours": overlay, "theirs": retina_image().resize(overlay.size)}.items():
         rewritten = photograph(

@@ -14,7 +14,7 @@ from ocuscreen.cli.oct import rules
 from ocuscreen.cli.validate import evaluate
 from ocuscreen.domain.errors import InvalidBundle
 from ocuscreen.evaluation.data.oct_labels import read_outlines
-from ocuscreen.evaluation.scoring import picture_of
+from ocuscreen.evaluation.scoring import installed_gate, picture_of
 from ocuscreen.imaging.decode import decode
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.oct import read_oct_bundle, rules_of
@@ -32,7 +32,7 @@ from tests.scans import public_scans
 @pytest.fixture(scope="module")
 def read():
     bundle = read_oct_bundle()
-    reader = ScanReader(Networks(bundle, "cpu"), bundle.description)
+    reader = ScanReader(Networks(bundle, "cpu"), bundle.description, installed_gate("cpu"))
 
     def read(scan, workers=None):
         picture = scan if isinstance(scan, Picture) else Picture(scan, *scan.shape[1::-1])

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from demo.camera import photograph
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import InvalidBundle, InvalidRequest, InvalidSettings
+from ocuscreen.evaluation.scoring import installed_gate
 from ocuscreen.imaging.decode import decode
 from ocuscreen.imaging.file import File, requested
 from ocuscreen.inference.bundle import read_bundle
@@ -186,7 +187,9 @@ def test_two_patients_or_visits_are_never_merged(screener, retina, other, refusa
 
 def test_a_picture_is_read_the_same_with_a_free_helper_a_busy_one_or_none(retina):
     bundle, picture, release = read_bundle(FundusDescription), decode(retina), threading.Event()
-    read = FundusReader(Networks(bundle, "cpu"), bundle.description, Metrics())
+    read = FundusReader(
+        Networks(bundle, "cpu"), bundle.description, installed_gate("cpu"), Metrics()
+    )
     alone = read(picture)
     assert alone.disc.logits.shape == (50,)
     assert alone.disc.logits.std() > 0

@@ -10,7 +10,7 @@ from ocuscreen.imaging.file import File
 from ocuscreen.reports.sr import structured_report
 from tests.outside import missing, run
 from tests.pictures import SMALL, file_of, saved
-from tests.scans import drawn
+from tests.scans import public_scans
 
 PIXELMED = Path("/usr/share/java/pixelmed.jar")
 XPATH_LIMITS = [f"-Djdk.xml.xpath{kind}Limit=0" for kind in ("TotalOp", "ExprOp", "ExprGrp")]
@@ -39,7 +39,7 @@ def report(screener, retina):
         photograph(jpeg, ImageLaterality=side, **study)
         for jpeg, side in [(retina, "L"), (blank, "R"), (blank, "")]
     ]
-    datasets.append(volume([drawn(druse=True)] * 2, ImageLaterality="L", **study))
+    datasets.append(volume([public_scans("DRUSEN")[0]] * 2, ImageLaterality="L", **study))
     screening = screener.screen([File.of("x", file_of(d)) for d in datasets], Context())
     assert screening.images[0].findings
     assert screening.images[-1].amd

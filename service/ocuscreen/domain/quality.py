@@ -22,7 +22,7 @@ class Problem(StrEnum):
     )
     WIDE_FIELD = (
         "wide_field",
-        "wide-field images and montages are outside the intended use; send a field of 30 to 60°",
+        "wide-field images and montages are outside the intended use; send a standard field",
     )
     SEVERAL_PICTURES = "several_pictures", "the file holds several pictures; send each on its own"
     DISC_OUT_OF_FRAME = "disc_out_of_frame", "the optic disc is not in view; centre it"
@@ -31,10 +31,25 @@ class Problem(StrEnum):
     TOO_DARK = "too_dark", "the image is too dark; raise the flash or let the pupil widen"
     SHADOW = "shadow", "a shadow hides part of the retina; let the pupil widen, and centre on it"
     TOO_BRIGHT = "too_bright", "the image is too bright; lower the flash"
-    BLUR = "blur", "the image is blurred; refocus and check that the lens is clean"
+    BLUR = "blur", "the image is blurred or hazy; refocus and check that the lens is clean"
+    NOISE = "noise", "the image is too noisy; raise the flash and lower the gain"
+    FALSE_COLOUR = (
+        "false_colour",
+        "the colours are swapped or false; export a photograph in RGB, and a scan in grey",
+    )
+    UNFAMILIAR = (
+        "unfamiliar",
+        "the image is unlike the photographs that were tested; send a plain fundus photograph",
+    )
     NO_RETINA = "no_retina", "the scan shows no retina; centre it in depth and scan again"
     LOW_SIGNAL = "low_signal", "the scan has too little signal; let the patient blink, then refocus"
+    UPSIDE_DOWN = "upside_down", "the scan is upside down; send it with the vitreous at the top"
+    NOT_MACULA = "not_macula", "the scan is unlike any of a macula that was tested; scan the macula"
     DISC_SCAN = "disc_scan", "the scan is of the optic disc; scan the macula"
+
+
+FRAMING = {Problem.DISC_OUT_OF_FRAME, Problem.MACULA_OUT_OF_FRAME}
+"""These say which view a picture is, and not that it is a poor one."""
 
 
 class Quality(Value):

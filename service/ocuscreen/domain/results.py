@@ -169,6 +169,8 @@ class Screening(Verdict, Revision):
     not_screened: list[NotScreened]
     clinical: dict[Eye, Clinical]
     models: dict[Modality, str]
+    gate: str | None = Field(default=None, exclude_if=lambda label: label is None)
+    """The label of the gate bundle. Release 1.0.0 had none."""
     programme: list[Finding] = []
     """What each eye had to be cleared of. Release 1.0.0 did not record it."""
     threshold_group: str | None = None

@@ -14,16 +14,20 @@ from ocuscreen.evaluation.calibration.temperature import RawOutput
 from ocuscreen.evaluation.data.manifest import Row
 from ocuscreen.imaging.decode import decode
 from ocuscreen.imaging.picture import Picture
+from ocuscreen.inference.bundle import read_bundle
 from ocuscreen.inference.fundus import FundusBundle
+from ocuscreen.inference.gate import GateDescription
 from ocuscreen.inference.oct import OctBundle, OctGate
 from ocuscreen.inference.runtime import Device, Networks, cores
 from ocuscreen.metrics import Metrics
 from ocuscreen.progress import tracked
 from ocuscreen.screening.fundus.reader import FundusReader, FundusReading
+from ocuscreen.screening.gate import Gate
 from ocuscreen.screening.models import Models
 from ocuscreen.screening.oct.quality import grade_frame, grade_scan
 from ocuscreen.screening.oct.reader import ScanReader, ScanReading
-from ocuscreen.screening.router import Descriptions, Router
+from ocuscreen.screening.router import Router
+from ocuscreen.settings import read_settings
 
 Found = TypeVar("Found")
 
@@ -41,9 +45,16 @@ def picture_of(row: Row) -> Picture:
         raise InvalidManifest(f"row {row.number}, '{row.name}': {error}") from error
 
 
+def installed_gate(device: Device = "auto") -> Gate:
+    bundle = read_bundle(GateDescription, read_settings().models_dir)
+    return Gate(Networks(bundle, device), bundle.description)
+
+
 def score(rows: Sequence[Row], bundle: FundusBundle, device: Device = "auto") -> list[Scored]:
     cv2.setNumThreads(1)  # the cores are already shared out between images
-    read = FundusReader(Networks(bundle, device), bundle.description, Metrics())
+    read = FundusReader(
+        Networks(bundle, device), bundle.description, installed_gate(device), Metrics()
+    )
     return for_each(rows, lambda row: Scored(row, read(picture_of(row))), "scoring")
 
 
@@ -65,9 +76,8 @@ class ScoredScan:
 
     @property
     def quality(self) -> Quality:
-        return grade_scan(
-            [grade_frame(frame, self.gate) for frame in self.reading.frames], self.gate
-        )
+        grades = [grade_frame(frame, self.gate) for frame in self.reading.frames]
+        return grade_scan(grades, self.gate)
 
     def strongest(self, output: str) -> RawOutput:
         frame = max(self.reading.frames, key=lambda frame: frame.logits[output].mean())
@@ -77,7 +87,8 @@ class ScoredScan:
 def score_scans(
     rows: Sequence[Row], bundle: OctBundle, device: Device = "auto"
 ) -> list[ScoredScan]:
-    reader, gate = ScanReader(Networks(bundle, device), bundle.description), bundle.description.gate
+    reader = ScanReader(Networks(bundle, device), bundle.description, installed_gate(device))
+    gate = bundle.description.gate
     return for_each(rows, lambda row: ScoredScan(row, reader(picture_of(row)), gate), "scoring OCT")
 
 
@@ -95,11 +106,7 @@ def routed(
 ) -> tuple[list[Scored], list[ScoredScan]]:
     """Scores each row by the pipeline that its `modality` names, or else as the service would."""
     cv2.setNumThreads(1)  # the cores are already shared out between images
-    fundus, scans = Networks(models.fundus, device), Networks(models.oct, device)
-    router, gate = (
-        Router(Descriptions.of(models), fundus, scans, Metrics()),
-        models.oct.description.gate,
-    )
+    router, gate = Router.of(models, device, Metrics()), models.oct.description.gate
 
     def scored_of(row: Row) -> Scored | ScoredScan:
         first = router.first.read(picture := picture_of(row))

@@ -13,7 +13,7 @@ from ocuscreen.imaging.file import picture_of_series
 from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.cpu import load_checked
 from ocuscreen.inference.gpu.cuda import Gpu, NoGpu
-from ocuscreen.inference.runtime import Device, Networks, cores, on_gpu
+from ocuscreen.inference.runtime import Device, cores, on_gpu
 from ocuscreen.metrics import Metrics
 from ocuscreen.screening.fundus.reader import FundusReading
 from ocuscreen.screening.models import Models
@@ -36,8 +36,7 @@ class CpuExecutor:
     def __init__(self, models: Models, metrics: Metrics) -> None:
         self._metrics, count = metrics, cores()
         self.capacity = 2 * count
-        fundus, scans = Networks(models.fundus, "cpu"), Networks(models.oct, "cpu")
-        self._router = Router(Descriptions.of(models), fundus, scans, metrics)
+        self._router = Router.of(models, "cpu", metrics)
         self._waiting = metrics.queue_depth.labels("inference")
         self._tasks = ThreadPoolExecutor(2 * self.capacity, "executor")
         self._readers = ThreadPoolExecutor(count, "reader")
@@ -73,12 +72,12 @@ class GpuExecutor:
     device: Literal["cuda"] = "cuda"
 
     def __init__(self, models: Models, metrics: Metrics, gpu: Gpu | None = None) -> None:
-        for bundle in (models.fundus, models.oct):
+        for bundle in models.of_pictures:
             load_checked(bundle)
         self._metrics = metrics
         workers = min(cores(), MOST_WORKERS)
         self.capacity = workers * CHANNELS_PER_WORKER
-        graphs = models.fundus.graphs | models.oct.graphs
+        graphs = models.fundus.graphs | models.oct.graphs | models.gate.graphs
         self._start = partial(WorkerPool, graphs, Descriptions.of(models), gpu or Gpu(), workers)
         self._pool: WorkerPool | None = self._start()
         self._tasks = ThreadPoolExecutor(self.capacity, "executor")

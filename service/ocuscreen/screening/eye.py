@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ocuscreen.domain.findings import MILD_GRADE, Finding
-from ocuscreen.domain.quality import Problem
+from ocuscreen.domain.quality import FRAMING, Problem
 from ocuscreen.domain.reasons import Reason, ReasonCode
 from ocuscreen.domain.results import (
     FindingResult,
@@ -16,11 +16,10 @@ from ocuscreen.domain.results import (
 )
 from ocuscreen.domain.vocabulary import Decision, Triage
 from ocuscreen.screening.fundus.disc import LARGE_CDR
-from ocuscreen.screening.superseding import FRAMING
 
 OUTSIDE_USE = (Problem.WIDE_FIELD, Problem.DISC_SCAN)
 """Pictures of a kind that is not read, however well they are taken."""
-UNMENDABLE = {*OUTSIDE_USE, Problem.NOT_FUNDUS}
+UNMENDABLE = {*OUTSIDE_USE, Problem.NOT_FUNDUS, Problem.FALSE_COLOUR}
 """No better picture takes the place of one of these, so a person must look at it."""
 
 

@@ -58,6 +58,7 @@ class Screener:
         self.device, self.capacity = self._executor.device, self._executor.capacity
         """`capacity` is how many callers at once keep every worker busy."""
         self.models = {Modality.FUNDUS: models.fundus.label, Modality.OCT: models.oct.label}
+        self._gate_label = models.gate.label
         detected = models.fundus.description.findings | models.oct.description.findings
         self._programme = [finding for finding in programme if finding in detected]
         self.rules = rules_of(models.oct)
@@ -133,7 +134,8 @@ class Screener:
             (file.receipt.digest, file.header and file.header.source.sop_instance_uid)
             for file in task.source
         ]
-        return hashlib.sha256(json.dumps([content, task.group, self.models]).encode()).hexdigest()
+        basis = [content, task.group, self.models, self._gate_label]
+        return hashlib.sha256(json.dumps(basis).encode()).hexdigest()
 
     def _read(self, tasks: Sequence[Task]) -> list[Outcome]:
         """Runs only a few tasks ahead, so that a large study does not hold up the others."""
@@ -190,6 +192,7 @@ class Screener:
             captured_at=context.captured_at,
             clinical=context.clinical,
             programme=self._programme,
+            gate=self._gate_label,
             threshold_group=lowered_for,
             images=images,
             not_screened=[

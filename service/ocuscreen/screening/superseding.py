@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 
-from ocuscreen.domain.quality import Problem
+from ocuscreen.domain.quality import FRAMING, Problem
 from ocuscreen.domain.results import Exclusion, ImageResult
 from ocuscreen.domain.vocabulary import Eye, Modality
 
-FRAMING = {Problem.DISC_OUT_OF_FRAME, Problem.MACULA_OUT_OF_FRAME}
-"""These say which view a picture is, and not that it is a poor one."""
-UNSEEN = {Problem.UNREADABLE, Problem.WIDE_FIELD, Problem.SEVERAL_PICTURES}
+UNSEEN = {
+    Problem.UNREADABLE,
+    Problem.WIDE_FIELD,
+    Problem.SEVERAL_PICTURES,
+    Problem.FALSE_COLOUR,
+    Problem.UNFAMILIAR,
+    Problem.UPSIDE_DOWN,
+    Problem.NOT_MACULA,
+}
 """Such a picture may be of another field than those sent with it: only a later one replaces it."""
 OF_ANOTHER_VIEW = {Problem.DISC_SCAN}
 TOMOGRAPHY_CLASS = "1.2.840.10008.5.1.4.1.1.77.1.5.4"

@@ -173,7 +173,7 @@ def _run_worker(described: Descriptions, slots: Sequence[tuple[Connection, Chann
     decoding, scanners = threading.Lock(), ThreadPoolExecutor(CHANNELS_PER_WORKER)
 
     def run(task: Task, networks: RemoteNetworks, reply: Reply) -> Outcome:
-        router = Router(described, networks, networks, reply)
+        router = Router(described, networks, networks, networks, reply)
         with decoding, reply.timing("decode"):
             picture = picture_of_series(task.source)
         first = router.first.read(picture)

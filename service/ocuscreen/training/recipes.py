@@ -11,6 +11,7 @@ from ocuscreen.training.distillation.recipes import (
 )
 from ocuscreen.training.fundus.heads import DeepHead, FusionHead, StructuralHead
 from ocuscreen.training.fundus.recipes import CadEyeRecipe, GlaucomaRecipe, RetinaRecipe
+from ocuscreen.training.gate.recipe import GateRecipe
 from ocuscreen.training.oct.recipes import OCT_RECIPES
 from ocuscreen.training.tabular.clinical import ClinicalRecipe
 from ocuscreen.training.tabular.field_loss import FieldLossRecipe
@@ -59,6 +60,7 @@ RECIPES: dict[str, Recipe] = {
     "cad-eye": CadEyeRecipe("CAD-EYE on simulated fluorescence", view="fluorescence"),
     "cad-eye-plain": CadEyeRecipe("CAD-EYE on the photograph as it is", view="plain"),
     **OCT_RECIPES,
+    "gate": GateRecipe(),
     "clinical": ClinicalRecipe(),
     "field-loss": FieldLossRecipe(),
     "progression": ProgressionRecipe(),

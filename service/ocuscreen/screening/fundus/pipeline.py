@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.findings import Finding
-from ocuscreen.domain.quality import Problem, Quality
+from ocuscreen.domain.quality import FRAMING, Problem, Quality
 from ocuscreen.domain.results import FindingResult, HeatMap, ImageResult
 from ocuscreen.domain.vocabulary import EyeSource, Triage
 from ocuscreen.imaging.geometry import Square
@@ -15,12 +15,22 @@ from ocuscreen.inference.runtime import Runner
 from ocuscreen.screening.fundus.disc import disc_measurements, glaucoma_finding
 from ocuscreen.screening.fundus.findings import retina_findings
 from ocuscreen.screening.fundus.reader import FundusReader, FundusReading
+from ocuscreen.screening.gate import Gate
 from ocuscreen.screening.pipeline import Clock, Task
+
+SHOWN_DESPITE = {
+    Finding.DIABETIC_RETINOPATHY: FRAMING | {Problem.TOO_FEW_PIXELS},
+    Finding.HYPERTENSIVE_RETINOPATHY: FRAMING,
+    Finding.OTHER_ABNORMALITY: FRAMING,
+}
 
 
 class FundusPipeline:
-    def __init__(self, networks: Runner, description: FundusDescription, clock: Clock) -> None:
-        self._reader, self._description = FundusReader(networks, description, clock), description
+    def __init__(
+        self, networks: Runner, description: FundusDescription, gate: Gate, clock: Clock
+    ) -> None:
+        self._reader = FundusReader(networks, description, gate, clock)
+        self._description = description
 
     def read(self, picture: Picture, workers: Executor | None = None) -> FundusReading:
         return self._reader(picture, workers)
@@ -67,12 +77,18 @@ def image_result(
 
 
 def counts(finding: Finding, result: FindingResult, quality: Quality) -> bool:
-    """Whether the finding is given. A view without the macula can still show a lesion."""
+    """Whether the finding is given: only from a picture that can show it.
+
+    A clear view without the macula can show a lesion elsewhere, and a small picture a large lesion
+    of retinopathy. Neither can rule one out. Blur and shadow pass for disease, and show none.
+    """
     if finding in quality.gradable_for:
         return True
     if finding == Finding.CATARACT:
         return result.positive and may_be_cataract(quality)
-    return finding != Finding.GLAUCOMA and quality.gradable and result.triage != Triage.GREEN
+    harmless = SHOWN_DESPITE.get(finding, set())
+    is_shown = quality.gradable and bool(harmless) and harmless.issuperset(quality.problems)
+    return is_shown and result.triage != Triage.GREEN
 
 
 def may_be_cataract(quality: Quality) -> bool:

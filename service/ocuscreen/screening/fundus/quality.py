@@ -12,10 +12,16 @@ import numpy as np
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.findings import Finding
 from ocuscreen.domain.quality import Problem, Quality, score_of
-from ocuscreen.imaging.geometry import aperture, lit
+from ocuscreen.imaging.geometry import Square, aperture, lit
 from ocuscreen.inference.fundus import FundusDescription, FundusGate
+from ocuscreen.inference.gate import Sign
+from ocuscreen.screening.gate import Signs
 
 CLIPPED = 250
+FOVEA_DIAMETERS = 2.5
+"""From the disc's centre to the fovea."""
+MIN_FALSE_COLOUR = 0.15
+"""A picture with less colour than this is a grey one, whatever is drawn on it."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Exposure:
     """From the darkest twentieth to the brightest, in grey levels."""
     colour: float
     """The mean gap between a pixel's strongest and weakest channel, over the strongest."""
+    is_two_colour: bool
+    """With no blue, and green nearly as strong as red, as a wide-field laser scanner makes it."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ def measure_exposure(view: Pixels) -> Exposure:
     worst, median, well_lit, best = np.quantile(strongest, [0.05, 0.5, 0.8, 0.95])
     redness = middle[0].astype(np.float32) - middle[2]
     is_dark, is_grey = strongest < 0.6 * well_lit, redness < np.quantile(redness, 0.8) / 4
+    red, green, blue = middle.mean(axis=1)
     return Exposure(
         brightness=float(median),
         burnt_out=float((middle[1] >= CLIPPED).mean()),
@@ -60,7 +69,22 @@ def measure_exposure(view: Pixels) -> Exposure:
         unlit=float((is_dark & is_grey).mean()),
         variation=float(best - worst),
         colour=float((strongest - middle.min(axis=0)).mean() / (strongest.mean() + 1)),
+        is_two_colour=bool(blue < 0.25 * green and 0.7 * red < green),
     )
+
+
+def measure_macula(view: Pixels, disc: Square | None, right_eye_chance: float) -> float:
+    """The macula's brightness over the well-lit retina's. `disc` is in shares of the view."""
+    strongest = view[::4, ::4].max(axis=2)
+    macula = Square(0.5, 0.5, 0.2)
+    if disc:
+        towards = -1 if right_eye_chance > 0.5 else 1
+        macula = Square(disc.x + towards * FOVEA_DIAMETERS * disc.side, disc.y, 1.5 * disc.side)
+    places = (np.arange(len(strongest)) + 0.5) / len(strongest)
+    inside = np.hypot(places - macula.x, places[:, None] - macula.y) < macula.side / 2
+    inside &= aperture(len(strongest), 0.9)
+    well_lit = np.quantile(strongest[aperture(len(strongest), 0.9)], 0.8)
+    return float(np.median(strongest[inside]) / (well_lit + 1)) if inside.any() else 1.0
 
 
 def measure_disc(crop: Pixels, diameter_px: float) -> DiscMeasures:
@@ -100,6 +124,9 @@ class FieldMeasures:
     """In the full-size image."""
     is_glimpse: bool
     """The field is a small part of the picture, as when only a disc or a reflection is lit."""
+    signs: Signs
+    macula_headroom: float
+    """Its light, over the least in which it can be graded."""
 
 
 def may_be_fundus(chance: float, exposure: Exposure, gate: FundusGate) -> bool:
@@ -109,6 +136,15 @@ def may_be_fundus(chance: float, exposure: Exposure, gate: FundusGate) -> bool:
         and gate.min_brightness <= exposure.brightness < CLIPPED
     )
     return chance >= gate.min_fundus_chance and exposure.colour >= gate.min_colour and not is_blank
+
+
+def wrong_kind(signs: Signs, exposure: Exposure, gate: FundusGate) -> Problem | None:
+    """Names a picture by its colours, which the fundus bundle may take for anything."""
+    if exposure.colour < MIN_FALSE_COLOUR or exposure.brightness < gate.min_brightness:
+        return None
+    if exposure.is_two_colour and Sign.FOREIGN in signs:
+        return Problem.WIDE_FIELD
+    return Problem.FALSE_COLOUR if Sign.FALSE_COLOUR in signs else None
 
 
 def why_not_fundus(exposure: Exposure, gate: FundusGate) -> Problem:
@@ -126,7 +162,7 @@ def grade(field: FieldMeasures, disc: DiscMeasures | None, described: FundusDesc
     retina = {
         Problem.MACULA_OUT_OF_FRAME: field.macula_chance / gate.min_macula_chance,
         Problem.TOO_FEW_PIXELS: field.side_px / gate.min_field_px,
-        Problem.SHADOW: gate.max_unlit / (field.exposure.unlit + 1e-9),
+        Problem.SHADOW: min(gate.max_unlit / (field.exposure.unlit + 1e-9), field.macula_headroom),
     }
     if retina[Problem.MACULA_OUT_OF_FRAME] < 1:
         del retina[Problem.TOO_FEW_PIXELS], retina[Problem.SHADOW]  # the framing comes first
@@ -165,16 +201,26 @@ def _whole_headroom(field: FieldMeasures, gate: FundusGate) -> Headroom:
     exposure = field.exposure
     odds = field.gradable_chance / (1 - field.gradable_chance + 1e-6)
     learned = (odds * (1 - gate.min_gradable_chance) / gate.min_gradable_chance) ** (1 / 6)
+    signs = field.signs.headroom
+    learned = (learned * signs[Sign.UNGRADABLE]) ** 0.5
     headroom = {
+        Problem.BLUR: min(signs[Sign.BLUR], signs[Sign.HAZE]),
+        Problem.NOISE: signs[Sign.NOISE],
         Problem.TOO_DARK: exposure.brightness / gate.min_brightness,
         Problem.TOO_BRIGHT: gate.max_burnt_out / (exposure.burnt_out + 1e-3),
     }
-    # The network says only that the picture is poor. The measures say why.
-    if exposure.shadowed > 0.3 or exposure.brightness < 1.6 * gate.min_brightness:
+    # The networks say only that the picture is poor. The measures say why.
+    if Sign.BLUR in field.signs:
+        cause = Problem.BLUR
+    elif exposure.shadowed > 0.3 or exposure.brightness < 1.6 * gate.min_brightness:
         cause = Problem.TOO_DARK
     else:
         cause = Problem.TOO_BRIGHT if exposure.burnt_out > 0.05 else Problem.BLUR
-    return headroom | {cause: min(learned, headroom.get(cause, learned))}
+    if Sign.FOREIGN in field.signs and min(headroom.values()) >= 1:
+        return headroom | {Problem.UNFAMILIAR: signs[Sign.FOREIGN]}
+    if Sign.NOISE in field.signs:  # which passes for haze
+        return headroom | {Problem.BLUR: 1}
+    return headroom | {cause: min(learned, headroom[cause])}
 
 
 def _disc_headroom(disc: DiscMeasures | None, gate: FundusGate) -> Headroom:

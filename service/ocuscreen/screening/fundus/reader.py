@@ -1,5 +1,6 @@
 """Takes a photograph through the networks, to raw evidence that no threshold has cut."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
@@ -15,14 +16,18 @@ from ocuscreen.inference.runtime import Runner
 from ocuscreen.screening.fundus.disc import DiscReading, measure_structure
 from ocuscreen.screening.fundus.findings import RetinaReading
 from ocuscreen.screening.fundus.quality import (
+    Exposure,
     FieldMeasures,
     grade,
     grade_crop,
     may_be_fundus,
     measure_disc,
     measure_exposure,
+    measure_macula,
     why_not_fundus,
+    wrong_kind,
 )
+from ocuscreen.screening.gate import Gate, Signs
 from ocuscreen.screening.pipeline import Clock
 
 
@@ -67,9 +72,12 @@ class _Gated:
 
 
 class FundusReader:
-    def __init__(self, networks: Runner, described: FundusDescription, clock: Clock) -> None:
+    def __init__(
+        self, networks: Runner, described: FundusDescription, judge: Gate, clock: Clock
+    ) -> None:
         self._networks, self._described, self._clock = networks, described, clock
         self._sizes, self._gate = described.preprocessing, described.gate
+        self._judge = judge
 
     def __call__(self, picture: Picture, workers: Executor | None = None) -> FundusReading:
         """Reads a photograph. A worker reads its retina meanwhile, if one is free in time."""
@@ -97,29 +105,26 @@ class FundusReader:
 
     def _gate_whole(self, picture: Picture) -> _Gated:
         picture = replace(picture, pixels=on_black(picture.pixels))
-        sizes, patches = self._sizes, lit_patches(picture.pixels)
-        field = field_around(patches, picture.pixels).snapped()
+        size, patches = (picture.width, picture.height), lit_patches(picture.pixels)
+        sizes, field = self._sizes, field_around(patches, picture.pixels).snapped()
         view = cut(picture.pixels, field, sizes.retina_px)
         seen = self._run("whole", pixels=resize(view, sizes.whole_px, sizes.whole_px))
-        size, exposure = (picture.width, picture.height), measure_exposure(view)
-        if picture.has_others or shows_several_photographs(picture.pixels, patches):
-            return _Gated(FundusReading(Modality.FUNDUS, refused(Problem.SEVERAL_PICTURES), *size))
+        exposure = measure_exposure(view)
+        signs = (
+            self._judge.photograph(view) if exposure.colour >= self._gate.min_colour else Signs()
+        )
         looks = Features(
             brightness=round(exposure.brightness, 1),
             contrast=round(exposure.variation, 1),
             saturation=round(exposure.colour, 3),
         )
-        chances = dict(zip(self._described.outputs.modality, seen["modality"], strict=True))
-        if picture.not_colour or not may_be_fundus(chances[Modality.FUNDUS], exposure, self._gate):
-            scan = float(chances[Modality.OCT])
-            modality = Modality.OCT if scan >= self._gate.sure_oct_chance else Modality.OTHER
-            problem = (
-                Problem.NOT_FUNDUS if picture.not_colour else why_not_fundus(exposure, self._gate)
-            )
-            refusal = refused(problem)
-            return _Gated(FundusReading(modality, refusal, *size, oct_chance=scan, looks=looks))
-        if picture.is_wide_field or seen["wide_field"] > self._gate.max_wide_field_chance:
-            return _Gated(FundusReading(Modality.FUNDUS, refused(Problem.WIDE_FIELD), *size))
+        refusal = self._refusal(picture, seen, exposure, signs)
+        is_fundus = not refusal or refusal.modality == Modality.FUNDUS
+        if picture.has_others or (is_fundus and shows_several_photographs(picture.pixels, patches)):
+            return _Gated(FundusReading(Modality.FUNDUS, refused(Problem.SEVERAL_PICTURES), *size))
+        if refusal:
+            is_wide = Problem.WIDE_FIELD in refusal.quality.problems
+            return _Gated(refusal if is_wide else replace(refusal, looks=looks))
 
         disc = field.part(*seen["disc"].tolist())
         region, crop = self._crop(picture, disc.grown(sizes.crop_diameters))
@@ -129,6 +134,8 @@ class FundusReader:
         if measures:
             share = disc.side / field.side
             looks = looks.with_measures(sharpness=measures.sharpness, disc_size=share)
+        right_eye = float(seen["right_eye"])
+        light = measure_macula(view, Square(*seen["disc"].tolist()) if found else None, right_eye)
         quality = grade(
             FieldMeasures(
                 float(seen["gradable"]),
@@ -136,16 +143,40 @@ class FundusReader:
                 exposure,
                 whole.side,
                 is_glimpse=field.side < min(picture.pixels.shape[:2]) / 2,
+                signs=signs,
+                macula_headroom=light / self._judge.description.min_macula_light,
             ),
             measures,
             self._described,
         )
         is_narrow = found and field.side < self._gate.min_field_diameters * disc.side
         is_narrow &= Problem.MACULA_OUT_OF_FRAME in quality.problems
-        reading = FundusReading(
-            Modality.FUNDUS, quality, *size, float(seen["right_eye"]), looks=looks
-        )
+        if found:
+            right_eye = self._judge.right_eye_chance(picture.pixels, disc, right_eye)
+        reading = FundusReading(Modality.FUNDUS, quality, *size, right_eye, looks=looks)
         return _Gated(reading, (region, crop), None if is_narrow else (whole, view))
+
+    def _refusal(
+        self, picture: Picture, seen: Mapping[str, Floats], exposure: Exposure, signs: Signs
+    ) -> FundusReading | None:
+        """The reading of a picture that is no ordinary colour photograph of a fundus."""
+        gate, size = self._gate, (picture.width, picture.height)
+        chances = dict(zip(self._described.outputs.modality, seen["modality"], strict=True))
+        if problem := wrong_kind(signs, exposure, gate):
+            is_fundus = (
+                problem == Problem.WIDE_FIELD or chances[Modality.FUNDUS] >= gate.min_fundus_chance
+            )
+            return FundusReading(
+                Modality.FUNDUS if is_fundus else Modality.OTHER, refused(problem), *size
+            )
+        if picture.not_colour or not may_be_fundus(chances[Modality.FUNDUS], exposure, gate):
+            scan = float(chances[Modality.OCT])
+            modality = Modality.OCT if scan >= gate.sure_oct_chance else Modality.OTHER
+            problem = Problem.NOT_FUNDUS if picture.not_colour else why_not_fundus(exposure, gate)
+            return FundusReading(modality, refused(problem), *size, oct_chance=scan)
+        if picture.is_wide_field or seen["wide_field"] > gate.max_wide_field_chance:
+            return FundusReading(Modality.FUNDUS, refused(Problem.WIDE_FIELD), *size)
+        return None
 
     def _gate_crop(self, picture: Picture) -> _Gated:
         region, crop = self._crop(picture, Square.around(picture.pixels))

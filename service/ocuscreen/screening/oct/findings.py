@@ -22,7 +22,7 @@ from ocuscreen.domain.vocabulary import Triage, Urgency
 from ocuscreen.inference.bundle import Calibration
 from ocuscreen.inference.oct import OctDescription
 from ocuscreen.inference.rules import Rules
-from ocuscreen.screening.oct.quality import grade_frame, grade_scan, is_disc_scan
+from ocuscreen.screening.oct.quality import grade_frame, grade_scan, why_not_macula
 from ocuscreen.screening.oct.reader import FrameReading, ScanReading
 from ocuscreen.screening.oct.staging import stage_amd
 from ocuscreen.screening.oct.volume import Joined, join
@@ -46,11 +46,13 @@ def assess(
     A scan that failed the gate has no findings, unless `grade_all` asks for them.
     """
     grades = [grade_frame(frame, description.gate) for frame in scan.frames]
-    if is_disc_scan(scan, grades, description.gate):
-        return Assessment(refused(Problem.DISC_SCAN))
-    quality = grade_scan(grades, description.gate)
+    problem = why_not_macula(scan, grades, description.gate)
+    # A site measures a new scanner's findings even while its scans are foreign to the gate.
+    if problem and problem != Problem.NOT_MACULA:
+        return Assessment(refused(problem))
+    quality = refused(problem) if problem else grade_scan(grades, description.gate)
     frames = {n + 1: scan.frames[n] for n, grade in enumerate(grades) if grade.gradable}
-    if frames:
+    if frames and not problem:
         findings, amd = _read(frames, len(grades), description, rules)
         if quality.gradable:
             return Assessment(quality, findings, amd)

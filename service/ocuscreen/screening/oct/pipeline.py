@@ -9,6 +9,7 @@ from ocuscreen.imaging.picture import Picture
 from ocuscreen.inference.oct import OctDescription
 from ocuscreen.inference.rules import Rules
 from ocuscreen.inference.runtime import Runner
+from ocuscreen.screening.gate import Gate
 from ocuscreen.screening.oct.findings import assess
 from ocuscreen.screening.oct.reader import ScanReader, ScanReading
 from ocuscreen.screening.pipeline import Clock, Task
@@ -16,9 +17,9 @@ from ocuscreen.screening.pipeline import Clock, Task
 
 class OctPipeline:
     def __init__(
-        self, networks: Runner, description: OctDescription, rules: Rules, clock: Clock
+        self, networks: Runner, description: OctDescription, rules: Rules, gate: Gate, clock: Clock
     ) -> None:
-        self._reader, self._clock = ScanReader(networks, description), clock
+        self._reader, self._clock = ScanReader(networks, description, gate), clock
         self._description, self._rules = description, rules
 
     def read(self, picture: Picture, workers: Executor | None = None) -> ScanReading:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ocuscreen.domain.quality import Problem, Quality, refused, score_of
+from ocuscreen.inference.gate import Sign
 from ocuscreen.inference.oct import OPTIC_DISC, OctGate
 from ocuscreen.screening.oct.reader import FrameReading, ScanReading
 
@@ -30,12 +31,25 @@ def grade_frame(frame: FrameReading, gate: OctGate) -> Quality:
     return Quality(gradable=not problems, score=score_of(min(headroom.values())), problems=problems)
 
 
-def is_disc_scan(scan: ScanReading, grades: Sequence[Quality], gate: OctGate) -> bool:
+def why_not_macula(scan: ScanReading, grades: Sequence[Quality], gate: OctGate) -> Problem | None:
+    """What rules a scan out whole, if anything does. A want of signal is named before the rest."""
+    if _is_disc_scan(scan, grades, gate):
+        return Problem.DISC_SCAN
+    if scan.is_upside_down:
+        return Problem.UPSIDE_DOWN
+    is_readable = any(grade.gradable for grade in grades)
+    return Problem.NOT_MACULA if is_readable and Sign.FOREIGN in scan.signs else None
+
+
+def _is_disc_scan(scan: ScanReading, grades: Sequence[Quality], gate: OctGate) -> bool:
     """Whether the codes say so, or a disc lies near the middle and not to one side.
 
     Free text only lowers the evidence that is asked of the pixels.
     """
-    least_logit = gate.disc_logit - CALLED_DISC_LOGITS * scan.called_disc
+    allowance = CALLED_DISC_LOGITS * scan.called_disc
+    if scan.signs.shows(Sign.CIRCLE, allowance) and any(grade.gradable for grade in grades):
+        return True
+    least_logit = gate.disc_logit - allowance
     crossing = sum(
         bool(grade.gradable and frame.logits[OPTIC_DISC].mean() > least_logit)
         for frame, grade in zip(scan.frames, grades, strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import cv2
@@ -11,10 +11,16 @@ import numpy as np
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.imaging.bscan import Band, Retina, clean, find_retina, flatten, levelled
 from ocuscreen.imaging.picture import Picture
+from ocuscreen.inference.gate import Sign
 from ocuscreen.inference.oct import GRAPH, RETINA, OctDescription
 from ocuscreen.inference.runtime import Runner
+from ocuscreen.screening.gate import Gate, Signs
 
 FRAMES_AT_ONCE = 4
+JUDGED_AT = (0.25, 0.5, 0.75)
+"""The places in a volume whose frames the gate judges it by."""
+NEARLY_USUAL = 0.5
+"""The headroom from being foreign that an inverted retina keeps, and other pictures do not."""
 
 
 @dataclass(frozen=True)
@@ -47,15 +53,22 @@ class ScanReading:
     height: int
     called_disc: bool = False
     """By the file's free text."""
+    signs: Signs = field(default_factory=Signs)
+
+    @property
+    def is_upside_down(self) -> bool:
+        return Sign.UPSIDE_DOWN in self.signs and self.signs.headroom[Sign.FOREIGN] > NEARLY_USUAL
 
     @property
     def shows_retina(self) -> bool:
-        return self.tagged_as_disc or any(frame.shows_retina for frame in self.frames)
+        return (
+            self.tagged_as_disc or self.is_upside_down or any(f.shows_retina for f in self.frames)
+        )
 
 
 class ScanReader:
-    def __init__(self, networks: Runner, description: OctDescription) -> None:
-        self._networks, self._description = networks, description
+    def __init__(self, networks: Runner, description: OctDescription, gate: Gate) -> None:
+        self._networks, self._description, self._gate = networks, description, gate
 
     def __call__(self, picture: Picture, workers: Executor | None = None) -> ScanReading:
         """Reads a scan, a few frames at a time.
@@ -66,14 +79,14 @@ class ScanReader:
         scans = picture.frames or [panel.of(picture.pixels) if panel else picture.pixels]
         shrink = 1.0 if picture.frames else picture.shrink
         corner = (panel.left, panel.top) if panel else (0, 0)
+        judged = sorted({int(share * len(scans)) for share in JUDGED_AT})
+        signs = self._gate.scan([levelled(*self._flat(scans[number])) for number in judged])
         parts = (workers.map if workers else map)(
             lambda start: self._read(scans[start : start + FRAMES_AT_ONCE], corner, shrink),
             range(0, len(scans), FRAMES_AT_ONCE),
         )
-        frames = list(chain.from_iterable(parts))
-        return ScanReading(
-            frames, picture.is_disc_scan, picture.width, picture.height, picture.is_called_disc_scan
-        )
+        frames, size = list(chain.from_iterable(parts)), (picture.width, picture.height)
+        return ScanReading(frames, picture.is_disc_scan, *size, picture.is_called_disc_scan, signs)
 
     def _read(
         self, scans: Sequence[Pixels], corner: tuple[int, int], shrink: float

@@ -1,0 +1,1 @@
+"""The gate bundle: what a picture is, and what spoils it."""
