@@ -22,7 +22,7 @@ MOST_COMPARED = 20
 
 
 @dataclass(frozen=True)
-class Candidate:
+class VisitMatch:
     """A stored visit, with what says whether new files are its own."""
 
     visit: VisitRow
@@ -40,16 +40,16 @@ class Candidate:
         return self.is_incomplete and self.identifiers.is_followed_by(new)
 
 
-def candidate(connection: Connection, visit: VisitRow) -> Candidate:
+def candidate(connection: Connection, visit: VisitRow) -> VisitMatch:
     latest = results.find(connection, visit.id) if visit.revision else None
     taken_at = latest.taken_at if latest else datetime.now(UTC)
     identifiers = visits.identifiers_of(connection, visit.id, taken_at)
-    return Candidate(visit, visits.patients_of(connection, visit.id), identifiers, latest)
+    return VisitMatch(visit, visits.patients_of(connection, visit.id), identifiers, latest)
 
 
 def visits_for(
     connection: Connection, patient: Patient, new: Identifiers, *, pushed: bool
-) -> list[Candidate]:
+) -> list[VisitMatch]:
     """This patient's visits that the files belong to, the likeliest first. Some may be closed.
 
     With no patient id, only the objects of a pushed study belong together.

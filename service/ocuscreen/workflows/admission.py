@@ -27,7 +27,7 @@ from ocuscreen.imaging.file import File
 from ocuscreen.screening.identity import completed
 from ocuscreen.store import audit, flags, matching, visits
 from ocuscreen.store.database import lock_names
-from ocuscreen.store.matching import Candidate
+from ocuscreen.store.matching import VisitMatch
 from ocuscreen.store.visits import StoredFile, VisitRow
 from ocuscreen.workflows.archive import MISSING, Archive
 from ocuscreen.workflows.publishing import Publisher
@@ -123,7 +123,7 @@ class Admission:
     publisher: Publisher
     _queue: threading.Lock = field(default_factory=threading.Lock, init=False)
 
-    def visits_for(self, connection: Connection, new: Consignment) -> list[Candidate]:
+    def visits_for(self, connection: Connection, new: Consignment) -> list[VisitMatch]:
         """The visits that the files may belong to. The first that is open takes them."""
         if not new.screening_id:
             found = matching.visits_for(connection, new.patient, new.identifiers, pushed=new.pushed)
@@ -175,7 +175,7 @@ class Admission:
         finally:
             self._queue.release()
 
-    def _locked(self, connection: Connection, new: Consignment) -> list[Candidate]:
+    def _locked(self, connection: Connection, new: Consignment) -> list[VisitMatch]:
         """Waits for other arrivals of this patient or these images, and then finds the visits.
 
         Otherwise two eyes that came at the same moment would make two visits, and an image that
@@ -212,7 +212,7 @@ class Admission:
         self,
         connection: Connection,
         new: Consignment,
-        match: Candidate | None,
+        match: VisitMatch | None,
         twins: Twins,
         resends: dict[tuple[StoredFile, StoredFile], Resend],
     ) -> Admitted:
@@ -243,7 +243,7 @@ class Admission:
         self,
         connection: Connection,
         new: Consignment,
-        match: Candidate,
+        match: VisitMatch,
         rows: list[StoredFile],
         repairs: dict[StoredFile, StoredFile],
     ) -> VisitRow:
@@ -270,7 +270,7 @@ class Admission:
         return visits.find(connection, visit.id) or visit
 
 
-def _twins(connection: Connection, new: Consignment, found: Sequence[Candidate]) -> Twins:
+def _twins(connection: Connection, new: Consignment, found: Sequence[VisitMatch]) -> Twins:
     return {
         (row, kept): each.visit
         for each in found
@@ -291,7 +291,7 @@ def _new_visit(new: Consignment) -> VisitRow:
     )
 
 
-def _of_dates(new: Identifiers, match: Candidate | None) -> list[FlagKind]:
+def _of_dates(new: Identifiers, match: VisitMatch | None) -> list[FlagKind]:
     """What is wrong with the new files' times, among themselves or beside the visit's."""
     raised = date_flags(new.captures, datetime.now(UTC))
     if match and new.captures and match.identifiers.captures:

@@ -47,7 +47,7 @@ USUAL_COLUMNS = ("age", "sex", "ethnicity", "eye", "source")
 Run = tuple[FundusBundle, Sequence[LabelledResult]]
 
 
-class Prediction(BaseModel):
+class ImagePrediction(BaseModel):
     row: int
     path: str
     diseased: bool
@@ -63,8 +63,8 @@ class FindingReport(BaseModel):
     subgroups: dict[str, dict[str, Figures]]
     fairness: dict[str, Fairness]
     errors_by_uncertainty: dict[str, Rate | None]
-    worst_errors: list[Prediction]
-    predictions: list[Prediction]
+    worst_errors: list[ImagePrediction]
+    predictions: list[ImagePrediction]
 
 
 class BundleReport(BaseModel):
@@ -187,9 +187,9 @@ def _finding_report(
     )
 
 
-def _prediction(case: LabelledResult, finding: Finding) -> Prediction:
+def _prediction(case: LabelledResult, finding: Finding) -> ImagePrediction:
     result = case.image.findings[finding]
-    return Prediction(
+    return ImagePrediction(
         row=case.row.number,
         path=case.row.name,
         diseased=bool(case.row.label(finding)),
