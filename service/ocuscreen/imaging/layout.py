@@ -15,7 +15,7 @@ BACKDROP_LEVELS = 6
 BLACK = 12
 LEAST_PANEL_SHARE = 0.15
 """Of the export's width. Smaller things are logos, scales and thumbnails."""
-SEAM_STEP, SEAM_OVER_USUAL = 12, 4.5
+SEAM_STEP, SEAM_OVER_USUAL = 12, 3.5
 """The least mean step across a seam: in grey levels, and over that between other columns."""
 MAX_TINT = 12
 """Median levels between the channels of a grey panel."""
@@ -148,7 +148,7 @@ def _split_at_seam(pixels: Pixels, block: Panel) -> list[Panel]:
     reach = max(2, width // 200)
     smooth = cv2.blur(bands, (reach, 1))
     steps = np.abs(smooth[:, 2 * reach :] - smooth[:, : -2 * reach]).mean(axis=0)
-    margin = width // 5
+    margin = max(2 * reach, min(width // 5, height // 2))
     at = margin + int(steps[margin:-margin].argmax())
     if steps[at] < max(SEAM_STEP, SEAM_OVER_USUAL * float(np.median(steps))):
         return [block]
