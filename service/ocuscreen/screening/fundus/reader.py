@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ocuscreen.domain.arrays import Floats, Pixels
 from ocuscreen.domain.quality import Features, Problem, Quality, refused
 from ocuscreen.domain.vocabulary import Eye, Modality
+from ocuscreen.imaging.detail import DETAIL_PX
 from ocuscreen.imaging.enhance import ENHANCEMENTS
 from ocuscreen.imaging.geometry import Square, cut, field_around, lit_patches, resize
 from ocuscreen.imaging.layout import on_black, shows_several_photographs
@@ -107,7 +108,8 @@ class FundusReader:
         picture = replace(picture, pixels=on_black(picture.pixels))
         size, patches = (picture.width, picture.height), lit_patches(picture.pixels)
         sizes, field = self._sizes, field_around(patches, picture.pixels).snapped()
-        view = cut(picture.pixels, field, sizes.retina_px)
+        # Never smaller than the gate measures at, or every picture would seem blurred to it.
+        view = cut(picture.pixels, field, max(sizes.retina_px, DETAIL_PX))
         seen = self._run("whole", pixels=resize(view, sizes.whole_px, sizes.whole_px))
         exposure = measure_exposure(view)
         signs = (
@@ -204,6 +206,7 @@ class FundusReader:
 
     def _read_retina(self, region: Square, view: Pixels) -> RetinaReading:
         with self._clock.timing("retina"):
+            view = resize(view, self._sizes.retina_px, self._sizes.retina_px)
             outputs = self._run("retina", pixels=ENHANCEMENTS[self._sizes.retina_view](view))
         return RetinaReading(
             region=region,
