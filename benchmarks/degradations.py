@@ -1,4 +1,4 @@
-"""Ways to spoil a photograph, export a scan, or draw a foreign picture, for `benchmarks.gate`.
+"""Ways to degrade a photograph, export a scan, or draw a foreign picture, for `benchmarks.gate`.
 
 They share no code with the examples that the gate was fitted on. Lengths are pixels at 512.
 """

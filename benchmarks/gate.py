@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import foreign
-from benchmarks.spoiling import EXPORTS, LADDERS, SIDE, encoded
+from benchmarks.degradations import EXPORTS, LADDERS, SIDE, encoded
 from ocuscreen.domain.arrays import Pixels
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.results import Screening

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageEnhance, ImageOps
 
-from benchmarks.spoiling import EXPORTS
+from benchmarks.degradations import EXPORTS
 from demo.camera import photograph, volume
 from ocuscreen.domain.context import Context
 from ocuscreen.domain.errors import UnreadableImage

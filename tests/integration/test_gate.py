@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks import foreign, spoiling
-from benchmarks.spoiling import encoded
+from benchmarks import degradations, foreign
+from benchmarks.degradations import encoded
 from demo.camera import volume
 from ocuscreen.domain.context import Context
 from ocuscreen.imaging.bscan import clean, find_retina, flatten, levelled
@@ -25,11 +25,11 @@ def rng():
 @pytest.mark.parametrize(
     ("spoil", "problem"),
     [
-        (spoiling.gaussian(3), "blur"),
-        (spoiling.defocus(6), "blur"),
-        (spoiling.shake(21), "blur"),
-        (spoiling.haze(0.8), "blur"),
-        (spoiling.noise(20), "noise"),
+        (degradations.gaussian(3), "blur"),
+        (degradations.defocus(6), "blur"),
+        (degradations.shake(21), "blur"),
+        (degradations.haze(0.8), "blur"),
+        (degradations.noise(20), "noise"),
     ],
     ids=["Gaussian", "defocus", "shake", "haze", "noise"],
 )
@@ -40,13 +40,15 @@ def test_a_spoilt_healthy_eye_is_a_retake_and_never_a_referral(screener, rng, sp
     assert (image.quality.problems, image.findings) == ([problem], {})
 
 
-@pytest.mark.parametrize("spoil", [spoiling.gaussian(1), spoiling.haze(0.2), spoiling.noise(3)])
+@pytest.mark.parametrize(
+    "spoil", [degradations.gaussian(1), degradations.haze(0.2), degradations.noise(3)]
+)
 def test_a_slight_fault_turns_no_photograph_away(look, rng, spoil):
     assert look(encoded(spoil(RETINA, rng))).quality.problems == []
 
 
 def test_a_macula_in_black_shadow_gives_no_retinal_finding(look, rng):
-    image = look(encoded(spoiling.shadow(0.9)(RETINA, rng)))
+    image = look(encoded(degradations.shadow(0.9)(RETINA, rng)))
     assert (image.quality.problems, list(image.findings)) == (["shadow"], ["glaucoma"])
 
 

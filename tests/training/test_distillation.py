@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import timm
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 from scipy.special import expit, logit
 
 from ocuscreen.evaluation.data.manifest import Row, read_manifest
@@ -118,8 +118,11 @@ def test_a_student_learns_a_finding_through_its_teacher_and_is_served(tmp_path):
     rng, lines = np.random.default_rng(0), ["path,split,source,dr_grade"]
     for number in range(28):
         eye = retina_image().reduce(3).point(lambda level, n=number: level * (0.7 + n / 100))
-        for x, y in rng.uniform(110, 350, (25 * (number % 2), 2)):
-            ImageDraw.Draw(eye).ellipse((x, y, x + 16, y + 16), (110, 20, 10))
+        blots = Image.new("L", eye.size)
+        for x, y in rng.uniform(110, 350, (8 * (number % 2), 2)):
+            ImageDraw.Draw(blots).ellipse((x, y, x + 34, y + 34), 180)
+        # Soft, or the gate would know them for a drawing.
+        eye.paste((110, 20, 10), mask=blots.filter(ImageFilter.GaussianBlur(8)))
         eye.save(tmp_path / f"{number}.jpg")
         source, grade = ("unlabelled", "") if number < 4 else ("a", number % 2 * 2)
         lines.append(f"{number}.jpg,{'train' if number < 16 else 'validation'},{source},{grade}")

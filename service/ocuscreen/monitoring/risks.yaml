@@ -81,7 +81,7 @@
     - what: The gate asks for a retake, and says why.
       test: tests/integration/test_screener.py::test_a_poor_photograph_is_a_retake_with_its_reason
     - what: A wide-field image is never green.
-      test: tests/unit/test_triage.py::test_a_wide_field_image_is_never_green_and_never_retaken
+      test: tests/unit/test_triage.py::test_a_wide_field_image_is_never_no_referral
     - what: A child is never green.
       test: tests/unit/test_triage.py::test_a_child_is_never_green_and_never_retaken
   remains: The test of the pixels for a wide field has not been measured on a real one. A child with no recorded age is screened as an adult.

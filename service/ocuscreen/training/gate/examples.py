@@ -23,7 +23,7 @@ GRADED_FAULTS = {
     Sign.HAZE: (faults.hazed, (0.7, 0.92), (0.1, 0.35)),
     Sign.NOISE: (faults.grainy, (10, 35), (1, 4)),
 }
-"""How each is made, the strengths that spoil a photograph, and those that do not."""
+"""How each is made, the strengths that ruin a photograph, and those that do not."""
 SPOILS = (Sign.BLUR, Sign.BLUR, Sign.BLUR, Sign.BLUR, Sign.HAZE, Sign.NOISE)
 
 
@@ -55,12 +55,12 @@ def photograph_examples(row: Row, pixels: Pixels, rng: Generator) -> Iterator[Ex
     if rng.random() < 0.25:
         view = _view(_narrowed(pixels, rng))
     sign = SPOILS[rng.integers(len(SPOILS))]
-    spoil, spoiling, harmless = GRADED_FAULTS[sign]
-    slightly = spoil(view, faults.log_uniform(rng, *harmless), rng)
+    degrade, harmful, harmless = GRADED_FAULTS[sign]
+    slightly = degrade(view, faults.log_uniform(rng, *harmless), rng)
     yield Example(_saved_otherwise(slightly, rng), sound, is_usual=True)
-    spoilt = spoil(view, faults.log_uniform(rng, *spoiling), rng)
+    degraded = degrade(view, faults.log_uniform(rng, *harmful), rng)
     known: dict[Sign, bool] = {name: name == sign for name in sound if name != Sign.UNGRADABLE}
-    yield Example(_saved_otherwise(spoilt, rng), known, is_usual=True)
+    yield Example(_saved_otherwise(degraded, rng), known, is_usual=True)
     if (chance := rng.random()) < 0.15:
         yield Example(
             _saved_otherwise(faults.miscoloured(view, rng), rng), {Sign.FALSE_COLOUR: True}
