@@ -47,7 +47,7 @@ colour, decision = screening["triage"], screening["decision"].replace("_", " ")
 say(f"Result: {colour.upper()}, {decision} ({screening['status']})", style=f"bold {colour}")
 for reason in screening["reasons"]:
     say(f"  {reason}")
-say("\nOne eye alone never makes a patient green.")
+say("\nOne eye alone never clears a patient, so the other eye is asked for.")
 say(f"The overlay is saved at {OUTPUT / 'overlay.png'}")
 say(f"The PACS received an SR and the overlay: {OUTPUT / 'report.dcm'}")
 say(f"The EMR received an ORU^R01: {OUTPUT / 'report.hl7'}")

@@ -87,7 +87,7 @@ def test_the_demo_ends_by_itself_with_a_colour_and_an_overlay(tmp_path):
     command = [sys.executable, "-m", "demo"]
     environment = {"PYTHONPATH": str(ROOT)}
     said = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True, timeout=300)
-    assert "Result: YELLOW, no referral" in said
+    assert "Result: YELLOW, retake" in said
     assert Image.open(tmp_path / "demo-output/overlay.png").format == "PNG"
     folder, password = re.search(r"DATA_DIR=(\S+) .* serve\n.* (\S+)\n$", said).groups()
     assert Users(open_database(f"sqlite:///{tmp_path / folder}/ocuscreen.db")).verified(

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from io import BufferedIOBase
 from typing import TYPE_CHECKING, BinaryIO, Self, cast
 
@@ -44,6 +45,11 @@ class File:
     @property
     def header(self) -> "Header | None":
         return self.instance.header if self.instance else None
+
+    @property
+    def captured_at(self) -> datetime | None:
+        """When it was taken, by its sender's word or else by its header."""
+        return self.receipt.captured_at or (self.header.captured_at if self.header else None)
 
     @property
     def dataset(self) -> "Dataset | None":

@@ -39,7 +39,7 @@ def labelled(files: Sequence[File], context: Context, *, can_refuse: bool) -> li
             )
 
     def receipt(file: File) -> Receipt:
-        taken = context.captured_at or (file.header.captured_at if file.header else None)
+        taken = context.captured_at or file.captured_at
         return Receipt(context.eyes.get(file.name), context.camera, taken, can_refuse=can_refuse)
 
     return [replace(file, receipt=receipt(file)) for file in files]
@@ -49,11 +49,14 @@ def completed(context: Context, files: Sequence[File]) -> Context:
     """Fills the gaps in what the caller said from the files that are still part of the visit."""
     kept = [file for file in files if not file.receipt.removed]
     headers = [file.header for file in kept if file.header]
-    sources = [context, *(file.receipt for file in kept), *headers]
-    told = {
-        field: next(filter(None, (getattr(source, field, None) for source in sources)), None)
-        for field in ("accession_number", "order_number", "captured_at")
+    told: dict[str, object] = {
+        field: next(filter(None, (getattr(source, field) for source in (context, *headers))), None)
+        for field in ("accession_number", "order_number")
     }
+    # A visit is dated by its first pictures, even if only a later one has a time.
+    first = min((file.receipt.added_in for file in kept), default=1)
+    times = (file.captured_at for file in kept if file.receipt.added_in == first)
+    told["captured_at"] = context.captured_at or next(filter(None, times), None)
     patient = combined(filter(None, [context.patient, *(header.patient for header in headers)]))
     return context.model_copy(update={"patient": patient, **told})
 
@@ -77,7 +80,7 @@ def placed(image: ImageResult, source: Sequence[File]) -> ImageResult:
             "eye_source": told_by,
             "dicom": header.source if header else None,
             "camera": receipt.camera or (header.camera if header else None),
-            "captured_at": receipt.captured_at or (header.captured_at if header else None),
+            "captured_at": source[0].captured_at,
             "added_in": max(file.receipt.added_in for file in source),
         }
     )
