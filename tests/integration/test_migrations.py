@@ -102,4 +102,4 @@ def test_a_stored_request_keeps_its_key_and_its_labels_and_can_be_joined(upgrade
         "emr",
         "digest",
     )
-    assert [(each.study.id, each.study.told.eyes) for each in found] == [(before.id, {})]
+    assert [(each.visit.id, each.visit.told.eyes) for each in found] == [(before.id, {})]

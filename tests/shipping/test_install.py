@@ -74,7 +74,7 @@ def terminal(tmp_path_factory):
 
 def test_the_readmes_commands(terminal, retina):
     demo, test, screen, serve = "".join(code_blocks("README.md", "sh")).splitlines()
-    assert "Result: YELLOW, no referral" in terminal.run(demo)
+    assert "Result: YELLOW, retake" in terminal.run(demo)
     assert Image.open(terminal.folder / "demo-output/overlay.png").format == "PNG"
     assert "pytest" in terminal.run(test.replace("make", "make --dry-run")), "it would run this"
     (terminal.folder / "photos").mkdir()

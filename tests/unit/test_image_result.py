@@ -19,7 +19,9 @@ QUALITIES = {
     [
         ("whole", "amd", "green", True),
         ("no macula", "amd", "green", False),
-        ("no macula", "amd", "yellow", True),
+        ("no macula", "amd", "yellow", False),
+        ("no macula", "diabetic_retinopathy", "green", False),
+        ("no macula", "diabetic_retinopathy", "yellow", True),
         ("no macula", "cataract", "positive", True),
         ("no disc", "glaucoma", "positive", False),
         ("blurred", "amd", "positive", False),
